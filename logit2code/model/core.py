@@ -1,0 +1,130 @@
+"""The Model that users hold."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logit2code.errors import UnsupportedError
+from logit2code.files import write_files
+from logit2code.model import links, storage
+from logit2code.model.centring import settle
+from logit2code.model.coefficients import Coefficient, coefficients
+from logit2code.model.definition import Card, Definition
+from logit2code.model.inputs import Input, Label
+from logit2code.model.interval import interval_terms
+from logit2code.model.links import Floats
+from logit2code.model.naming import rule_text
+from logit2code.model.scoring import Scorer
+from logit2code.model.terms import Fill, Linear, Value, walk
+
+
+class Model(Definition):
+    """A logistic regression on raw data, and the reference that every export is checked against.
+
+    A row with no score has NaN for every number and None for every label.
+    """
+
+    @classmethod
+    def assemble(
+        cls,
+        inputs: Iterable[Input],
+        classes: Iterable[Label],
+        logits: Iterable[Linear],
+        **rest: Any,
+    ) -> "Model":
+        """A model from freshly folded logits, with only the centres that they need."""
+        draft = cls(tuple(inputs), tuple(classes), tuple(logits), **rest)
+        settled = tuple(settle(logit, draft.inputs) for logit in draft.logits)
+        return cls(draft.inputs, draft.classes, settled, **rest)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows x classes, in the order of `classes`."""
+        return links.probabilities(self.link, self._logits(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The logit: one a row for two classes, else rows x classes."""
+        logits = self._logits(X)
+        if self.link == "identity":
+            probability = links.probabilities(self.link, logits)
+            with np.errstate(divide="ignore"):
+                return np.log(probability[:, 1] / probability[:, 0])
+        return logits[:, 0] if self.is_binary else logits
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        logits = self._logits(X)
+        if self.is_binary:
+            beyond = np.greater_equal if self.positive_on_tie else np.greater
+            chosen = beyond(logits[:, 0], self.cutoff).astype(np.intp)
+        else:
+            chosen = logits.argmax(axis=1)
+        unscored = np.isnan(logits[:, 0])
+        if not unscored.any() and not isinstance(self.classes[0], str):
+            return np.array(self.classes)[chosen]
+        chosen[unscored] = -1
+        return np.array([*self.classes, None], dtype=object)[chosen]
+
+    def interval(self, X: Any) -> Floats:
+        """Rows x 2: the 95% confidence interval of the positive class's probability."""
+        return Scorer(self, interval_terms(self))(X)
+
+    def points(self, X: Any) -> Floats:
+        return Scorer(self, [self.require_card().total])(X)[:, 0]
+
+    def shortfalls(self, X: Any) -> Floats:
+        """Rows x the card's parts: the points that each input lost."""
+        return Scorer(self, [part.shortfall for part in self.require_card().parts])(X)
+
+    def reasons(self, X: Any) -> NDArray[np.object_]:
+        """Rows x reasons, the costliest first, and None where no further input lost points."""
+        card, shortfalls = self.require_card(), self.shortfalls(X)
+        order = np.argsort(-shortfalls, axis=1, kind="stable")[:, : card.reason_count]
+        lost = np.take_along_axis(shortfalls, order, axis=1) > 0
+        texts = np.array([*(part.reason for part in card.parts), None], dtype=object)
+        return texts[np.where(lost, order, -1)]
+
+    def require_card(self) -> Card:
+        if self.card is None:
+            raise UnsupportedError("The model has no points or reasons; make it a scorecard first.")
+        return self.card
+
+    def coefficients(self) -> list[Coefficient]:
+        return coefficients(self)
+
+    def rules(self) -> dict[str, str]:
+        """What each input does with a missing or unseen value, in words."""
+        fills: dict[str, set[float]] = {}
+        for linear in walk(self.logits):
+            for feature in linear.weights:
+                if isinstance(feature, Fill) and isinstance(raw := feature.argument.feature, Value):
+                    fills.setdefault(raw.name, set()).add(feature.value)
+        only = {name: values.pop() for name, values in fills.items() if len(values) == 1}
+        return {spec.name: rule_text(spec, only.get(spec.name)) for spec in self.inputs}
+
+    def to_json(self) -> str:
+        return storage.dumps(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_files({Path(path): self.to_json()})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The start of the SHA-256 of the saved file."""
+        return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
+
+    @cached_property
+    def _logits(self) -> Scorer:
+        return Scorer(self, self.logits)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.fingerprint}: {len(self.inputs)} inputs, classes {self.classes}>"
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a saved model. Loading runs no code."""
+    return storage.read(Path(path), Model)

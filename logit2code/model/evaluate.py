@@ -1,0 +1,125 @@
+"""How NumPy evaluates each feature. `symbolic` holds the only other definition."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logit2code.model.functions import EXP_LIMIT, base_limit
+from logit2code.model.inputs import Input, Slot
+from logit2code.model.links import Floats, sigmoid
+from logit2code.model.terms import (
+    Apply,
+    Bins,
+    Condition,
+    Feature,
+    Fill,
+    Linear,
+    Product,
+    Value,
+)
+
+Mask = NDArray[np.bool_]
+
+_FUNCTIONS: dict[str, Callable[..., Floats]] = {
+    "abs": np.abs,
+    "divide": np.divide,
+    "exp": lambda x: np.exp(np.clip(x, -EXP_LIMIT, EXP_LIMIT)),
+    "log": np.log,
+    "max": np.maximum,
+    "min": np.minimum,
+    "sigmoid": sigmoid,
+}
+_RELATIONS = {">": operator.gt, ">=": operator.ge, "!=": operator.ne}
+
+
+class Evaluator:
+    """Values of Linears on one block of rows, as `Table.read` gives them.
+
+    It never decides which rows are scored, and what it gives for the others means nothing.
+    Call it under `np.errstate(all="ignore")`.
+    """
+
+    def __init__(
+        self,
+        inputs: Mapping[str, Input],
+        columns: Mapping[str, NDArray[Any]],
+        rows: int,
+        dtype: type[np.floating[Any]] = np.float64,
+    ) -> None:
+        self._inputs, self._columns, self._rows, self._dtype = inputs, columns, rows, dtype
+        self._known: dict[Linear, Floats] = {}
+
+    def __call__(self, linear: Linear) -> Floats:
+        if linear not in self._known:
+            self._known[linear] = self._sum(linear)
+        return self._known[linear]
+
+    def missing(self, names: Iterable[str]) -> Mask:
+        masks = (np.isnan(self._columns[name]) for name in names)
+        return reduce(operator.or_, masks, np.zeros(self._rows, bool))
+
+    def holds(self, condition: Condition) -> Mask:
+        met: Mask = _RELATIONS[condition.relation](self(condition.argument), 0.0)
+        return met | self.missing(condition.argument.gaps)
+
+    def _sum(self, linear: Linear) -> Floats:
+        total = np.zeros(self._rows, self._dtype)
+        groups = linear.groups
+        for feature, weight in groups.single.items():
+            values = self._feature(feature)
+            if centre := linear.centres.get(feature):
+                values = values - centre
+            total += (weight * values).astype(self._dtype, copy=False)
+        for name, levels in groups.levels.items():
+            total += self._lookup(name, levels)
+        for bins, pieces in groups.pieces.items():
+            total += self._pieces(bins, pieces)
+        total += linear.constant
+        return total
+
+    def _feature(self, feature: Feature) -> Floats:
+        match feature:
+            case Value(name):
+                column = self._columns[name]
+                # A wide column stays wide in float32 until its centre has been taken off.
+                return column.astype(np.result_type(column, self._dtype), copy=False)
+            case Fill(argument, value):
+                raw = argument.feature
+                present = self._feature(raw) if isinstance(raw, Value) else self(argument)
+                return np.where(self.missing(argument.gaps), value, present)
+            case Product(factors):
+                return reduce(operator.mul, map(self, factors))
+            case Apply("power", (base, exponent)):
+                limit = base_limit(exponent.constant)
+                values = self(base) if limit is None else np.clip(self(base), -limit, limit)
+                return np.power(values, exponent.constant)
+            case Apply(function, arguments):
+                return _FUNCTIONS[function](*map(self, arguments))
+        raise AssertionError(feature)
+
+    def _lookup(self, name: str, weights: Mapping[Slot, float]) -> Floats:
+        codes = self._inputs[name].codes
+        table = np.zeros(len(codes) + 1, self._dtype)
+        table[[codes[slot] for slot in weights]] = list(weights.values())
+        return table.take(self._columns[name])
+
+    def _pieces(self, bins: Bins, weights: Mapping[tuple[int, int], float]) -> Floats:
+        values = self(bins.argument)
+        slots = np.searchsorted(np.array(bins.edges), values, side="right")
+        missing = self.missing(bins.argument.gaps)
+        slots[missing] = -1
+        degree = max(power for _, power in weights)
+        table = np.zeros((degree + 1, len(bins.edges) + 2), self._dtype)
+        for (slot, power), weight in weights.items():
+            table[power, slot] = weight
+        total: Floats = table[degree][slots]
+        if degree:
+            origins = np.array([bins.origin(s) for s in range(table.shape[1] - 1)], self._dtype)
+            offsets = np.where(missing, 0.0, values - origins[slots])
+            for coefficients in table[-2::-1]:
+                total = total * offsets + coefficients[slots]
+        return total

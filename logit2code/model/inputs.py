@@ -1,0 +1,100 @@
+"""What a model reads from a row, and which rows it will score."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import TypeAlias
+
+from logit2code.errors import ModelError
+
+Label: TypeAlias = str | int | float | bool
+
+
+class Other(Enum):
+    """What a category holds when it holds none of its levels."""
+
+    MISSING = "missing"
+    UNSEEN = "unseen"
+
+
+MISSING = Other.MISSING
+UNSEEN = Other.UNSEEN
+Slot: TypeAlias = Label | Other
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column. It is a category if it has levels, and a number otherwise.
+
+    Levels are all text or all numbers; booleans count as 0 and 1. Empty text is a missing value
+    unless it is one of the levels.
+    """
+
+    name: str
+    levels: tuple[Label, ...] = ()
+    missing_ok: bool = False
+    unseen_ok: bool = False
+    # What training saw, where that is known. These choose centres, C types and probe rows, and
+    # never change a score.
+    low: float | None = None
+    high: float | None = None
+    mean: float | None = None
+    whole: bool = False
+    shares: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ModelError(f"The input name {self.name!r} is empty or not text; rename it.")
+        check_labels(self.levels, f"levels of {self.name!r}")
+        if self.shares and len(self.shares) != len(self.levels):
+            raise ModelError(f"The input {self.name!r} needs one share for each level.")
+        known = [value for value in (self.low, self.high, self.mean) if value is not None]
+        if not all(map(math.isfinite, known)) or (self.low is None) != (self.high is None):
+            raise ModelError(f"The range of {self.name!r} must be two finite numbers.")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ModelError(f"The range of {self.name!r} is reversed; give the low end first.")
+
+    @property
+    def is_category(self) -> bool:
+        return bool(self.levels)
+
+    @property
+    def is_text(self) -> bool:
+        return self.is_category and isinstance(self.levels[0], str)
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it held only 0 and 1, so that users may well store it as a boolean."""
+        if self.is_category:
+            return all(level in (0, 1) for level in self.levels)
+        return self.whole and self.low in (0, 1) and self.high in (0, 1)
+
+    @property
+    def typical(self) -> float | None:
+        if self.mean is not None or self.low is None or self.high is None:
+            return self.mean
+        return self.low / 2 + self.high / 2
+
+    @cached_property
+    def codes(self) -> dict[Slot, int]:
+        """Each slot's place in a table: the levels in order, then missing, then unseen."""
+        slots: tuple[Slot, ...] = (*self.levels, MISSING, UNSEEN)
+        return {slot: code for code, slot in enumerate(slots)}
+
+    def allows(self, slot: Slot) -> bool:
+        if slot is MISSING:
+            return self.missing_ok
+        return self.unseen_ok if slot is UNSEEN else True
+
+
+def check_labels(labels: tuple[Label, ...], what: str) -> None:
+    """Refuse levels or classes that targets could not tell apart or could not write."""
+    for label in labels:
+        plain = type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label))
+        if not plain:
+            raise ModelError(f"The {what} include {label!r}; use text, finite numbers or booleans.")
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ModelError(f"The {what} mix text and numbers; make them all one or the other.")
+    if len(set(labels)) != len(labels):
+        raise ModelError(f"The {what} hold a value twice; list each once.")

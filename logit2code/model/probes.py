@@ -1,0 +1,213 @@
+"""Rows made to tell a right scorer from a wrong one.
+
+A saturated probability hides a wrong weight, so every probe starts from an anchor row near the
+threshold and changes as little as it can. The same model always gets the same probes.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logit2code.model.core import Model
+from logit2code.model.inputs import Input
+from logit2code.model.links import Floats
+from logit2code.model.terms import Fill, Linear, Value, readable_edge, walk
+
+Rows = dict[str, list[Any]]
+Row = dict[str, Any]
+
+HUGE = 1e30
+NOT_A_NUMBER = "n/a"
+_CELL_BUDGET = 600_000  # past it, the probes of single inputs are a seeded sample
+_SPREADS = (1.0, 0.3, 0.03)
+_MARGINS = (1e-2, 1e-4, 1e-7, 1e-10)
+
+
+def probe_rows(model: Model, *, resolution: float = 0.0, ordinary: int = 120) -> Rows:
+    """Columns of plain Python values, with None for missing.
+
+    `resolution` is the relative step at which the engine can still tell two numbers apart;
+    0 means adjacent doubles.
+    """
+    rng = np.random.default_rng(0)
+    space = Space(model)
+    anchor, near = space.anchor_and_near(rng)
+    rows = [anchor, *near]
+    count = max(min(ordinary, _CELL_BUDGET // 8 // len(model.inputs)) // len(_SPREADS), 2)
+    for spread in _SPREADS:
+        rows += as_rows(space.sample(rng, count, spread, around=anchor))
+    categories = [spec for spec in model.inputs if spec.is_category]
+    for index in range(max((len(spec.levels) for spec in categories), default=0)):
+        rows.append(anchor | {s.name: s.levels[index % len(s.levels)] for s in categories})
+    changes = list(_single_changes(model, space, resolution))
+    most = max(_CELL_BUDGET // len(model.inputs), 50)
+    if len(changes) > most:
+        changes = [changes[i] for i in sorted(rng.choice(len(changes), most, replace=False))]
+    rows += [anchor | {name: value} for name, value in changes]
+    rows.append(dict.fromkeys(anchor))
+    rows.append(anchor | {spec.name: None for spec in model.inputs if spec.missing_ok})
+    return {spec.name: [row[spec.name] for row in rows] for spec in model.inputs}
+
+
+def as_rows(columns: dict[str, NDArray[Any]]) -> list[Row]:
+    values = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in values]
+
+
+class Space:
+    """Where ordinary rows lie: the training ranges, or a guess from the weights without them."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.numbers = [spec for spec in model.inputs if not spec.is_category]
+        self.edges = _edges(model)
+        self.ranges = self._ranges()
+
+    def sample(
+        self, rng: np.random.Generator, count: int, spread: float = 1.0, around: Row | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """Rows within the ranges, drawn towards `around` (or the means) as `spread` falls."""
+        columns = {}
+        for spec in self.model.inputs:
+            if spec.is_category:
+                values = np.array(spec.levels, dtype=object)[
+                    rng.integers(len(spec.levels), size=count)
+                ]
+                if around:
+                    values[rng.random(count) > spread] = around[spec.name]
+            else:
+                low, middle, high = self.ranges[spec.name]
+                middle = around[spec.name] if around else middle
+                steps = rng.uniform(-spread, spread, count)
+                values = middle + steps * np.where(steps < 0, middle - low, high - middle)
+                values = _tidy(spec, values, high - low)
+            columns[spec.name] = values
+        return columns
+
+    def anchor_and_near(self, rng: np.random.Generator) -> tuple[Row, list[Row]]:
+        """An ordinary row that is far from saturated, and rows just either side of a decision."""
+        count = max(min(256, _CELL_BUDGET // 4 // len(self.model.inputs)), 16)
+        candidates = self.sample(rng, count)
+        margins = self._margins(candidates)
+        rows = as_rows(candidates)
+        anchor = rows[int(np.nan_to_num(np.abs(margins), nan=np.inf).argmin())]
+        if np.isnan(margins).all() or not self.numbers:
+            return anchor, []
+        start, end = rows[int(np.nanargmin(margins))], rows[int(np.nanargmax(margins))]
+
+        def between(shares: Floats) -> dict[str, NDArray[Any]]:
+            columns = {n: np.full(len(shares), value, dtype=object) for n, value in anchor.items()}
+            for spec in self.numbers:
+                columns[spec.name] = start[spec.name] + shares * (end[spec.name] - start[spec.name])
+            return columns
+
+        low, high = 0.0, 1.0
+        for _ in range(7):
+            shares = np.linspace(low, high, 65)
+            along = self._margins(between(shares))
+            crossings = np.flatnonzero((along[:-1] <= 0) & (along[1:] > 0))
+            if not len(crossings):
+                return anchor, []
+            low, high = shares[crossings[0]], shares[crossings[0] + 1]
+        offsets = np.array([sign * margin for margin in _MARGINS for sign in (-1, 1)])
+        near = as_rows(between(np.clip(low + offsets, 0, 1)))
+        if np.nanmin(np.abs(margins)) > 1:
+            anchor = near[0]
+        return anchor, near
+
+    def _margins(self, columns: dict[str, NDArray[Any]]) -> Floats:
+        """Zero where the decision changes: of several classes, between the first and the rest."""
+        model = self.model
+        margins: Floats
+        if model.link == "identity":
+            margins = model.predict_proba(columns)[:, 1] - model.threshold
+        elif model.is_binary:
+            margins = model.decision_function(columns) - model.cutoff
+        else:
+            logits = model.decision_function(columns)
+            margins = logits[:, 0] - logits[:, 1:].max(axis=1)
+        return margins
+
+    def _ranges(self) -> dict[str, tuple[float, float, float]]:
+        """(low, middle, high) of each numeric input."""
+        logit = self.model.logits[-1]
+        slopes = {
+            name: weight
+            for feature, weight in logit.weights.items()
+            if abs(weight) > 1e-20 and (name := _raw_name(Linear.of(feature)))
+        }
+        ranges = {}
+        guessed = []
+        for spec in self.numbers:
+            reach = min(1 / abs(slopes.get(spec.name, 1.0)), 1e6)
+            if spec.low is not None and spec.high is not None and spec.typical is not None:
+                ranges[spec.name] = (spec.low, spec.typical, spec.high)
+            elif spec.mean is not None:
+                ranges[spec.name] = (spec.mean - reach, spec.mean, spec.mean + reach)
+            elif edges := self.edges.get(spec.name):
+                low, high = min(edges) - 1, max(edges) + 1
+                ranges[spec.name] = (low, low / 2 + high / 2, high)
+            else:
+                ranges[spec.name] = (reach / 10, reach, 2 * reach)  # positive, in case of a log
+                guessed.append(spec.name)
+        # Real rows cancel a large intercept, so the guesses must too.
+        bounded = set().union(*(c.argument.names for c in self.model.all_conditions))
+        movable = [name for name in guessed if name in slopes and name not in bounded]
+        middle = logit.raw_constant + sum(w * ranges[name][1] for name, w in slopes.items())
+        for name in movable if abs(middle) > 3 else ():
+            step = -middle / len(movable) / slopes[name]
+            low, centre, high = ranges[name]
+            ranges[name] = (low + step, centre + step, high + step)
+        return ranges
+
+
+def _raw_name(linear: Linear) -> str | None:
+    """The input, if the Linear is one input as it is or with its gaps filled."""
+    feature = linear.feature
+    if isinstance(feature, Fill):
+        feature = feature.argument.feature
+    return feature.name if isinstance(feature, Value) else None
+
+
+def _edges(model: Model) -> dict[str, list[float]]:
+    found: dict[str, dict[float, None]] = {}
+    for linear in walk([*model.logits, *(c.argument for c in model.conditions)]):
+        for bins in linear.groups.pieces:
+            if bins.edges and (name := _raw_name(bins.argument)):
+                found.setdefault(name, {}).update((readable_edge(e)[0], None) for e in bins.edges)
+    return {name: list(edges) for name, edges in found.items()}
+
+
+def _tidy(spec: Input, values: Floats, width: float) -> Floats:
+    """Values as data has them: whole, or with a few digits."""
+    if spec.whole:
+        return np.rint(values)
+    if not 1e-15 < width < 1e15:
+        return values
+    return np.round(values, 4 - math.floor(math.log10(width)))
+
+
+def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[tuple[str, Any]]:
+    for spec in model.inputs:
+        values: list[Any]
+        if spec.is_text:
+            first = str(spec.levels[0])
+            lookalikes = [first.swapcase(), f"{first} ", f" {first}", f"{first}x", "*", "unseen"]
+            values = [None, "", *(text for text in lookalikes if text not in spec.codes)]
+        elif spec.is_category:
+            values = [None, math.nan, math.inf, NOT_A_NUMBER]
+            if not isinstance(spec.levels[0], bool):
+                largest = max(map(float, spec.levels))
+                values += [largest + 1, largest + 0.5]
+        else:
+            low, _, high = space.ranges[spec.name]
+            width = high - low
+            values = [None, math.nan, math.inf, -math.inf, NOT_A_NUMBER, HUGE, -HUGE, 0.0, -1.0]
+            values += [low, high, low - width, high + width, 99999999.0]
+            for edge in space.edges.get(spec.name, ()):
+                step = max(abs(edge) * resolution, math.ulp(edge)) if edge else 1e-9
+                values += [edge - step, edge, edge + step]
+        yield from ((spec.name, value) for value in values)

@@ -1,0 +1,288 @@
+"""The model file: versioned JSON. `docs/model-format.md` describes it."""
+
+import json
+import math
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from logit2code.errors import ModelError
+from logit2code.model.definition import MAX_NESTING, Card, CardPart, Covariance, Definition
+from logit2code.model.inputs import Input, Other
+from logit2code.model.terms import (
+    Apply,
+    Bins,
+    Condition,
+    Feature,
+    Fill,
+    Level,
+    Linear,
+    Piece,
+    Product,
+    Value,
+)
+
+FORMAT = "logit2code"
+VERSION = 1
+MAX_FILE_BYTES = 256 * 2**20
+
+Json = dict[str, Any]
+T = TypeVar("T")
+ModelType = TypeVar("ModelType", bound=Definition)
+
+
+def dumps(model: Definition) -> str:
+    writer = _Writer()
+    body: Json = {"logits": [writer.linear(logit) for logit in model.logits]}
+    body["conditions"] = [
+        {"argument": writer.argument(c.argument), "relation": c.relation} for c in model.conditions
+    ]
+    if covariance := model.covariance:
+        body["covariance"] = {
+            "outcomes": list(covariance.outcomes),
+            "columns": [writer.linear(column) for column in covariance.columns],
+            "matrix": covariance.matrix.tolist(),
+        }
+    if card := model.card:
+        numbers = {key: float(getattr(card, key)) for key in ("base", "points", "odds", "pdo")}
+        body["card"] = numbers | {
+            "reason_count": card.reason_count,
+            "parts": [
+                {
+                    "name": part.name,
+                    "reason": part.reason,
+                    "points": writer.linear(part.points),
+                    "shortfall": writer.linear(part.shortfall),
+                }
+                for part in card.parts
+            ],
+        }
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "classes": list(model.classes),
+        "link": model.link,
+        "threshold": float(model.threshold),
+        "positive_on_tie": bool(model.positive_on_tie),
+        "inputs": [_input_json(spec) for spec in model.inputs],
+        "shared": writer.shared,
+        **body,
+        "statistics": {key: float(value) for key, value in model.statistics.items()},
+        "notes": list(model.notes),
+    }
+    return _layout(document, "") + "\n"
+
+
+def read(path: Path, model_type: type[ModelType]) -> ModelType:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ModelError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+        document = json.loads(path.read_bytes())
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise ModelError("it is not a logit2code model")
+        version = _typed(document["version"], int)
+        if version == VERSION:
+            return model_type(**_Reader(document).fields())
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}; check the path.") from error
+    except (ModelError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ModelError(
+            f"The model file {path} is damaged ({cause}); restore it or make the model again."
+        ) from error
+    raise ModelError(
+        f"The model file {path} has format version {version}, and this release reads version "
+        f"{VERSION}; upgrade logit2code."
+    )
+
+
+def _input_json(spec: Input) -> Json:
+    values = ((field, getattr(spec, field.name)) for field in fields(spec))
+    found = {field.name: value for field, value in values if value != field.default}
+    return found | {key: float(found[key]) for key in ("low", "high", "mean") if key in found}
+
+
+def _layout(value: Any, indent: str) -> str:
+    """JSON with one input or term a line, so that two models can be compared by eye."""
+    inner = indent + "  "
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+        lines, brackets = [_layout(item, inner) for item in value], "[]"
+    elif isinstance(value, dict) and value.keys() & {"format", "terms", "parts", "matrix"}:
+        lines = [f"{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()]
+        brackets = "{}"
+    else:
+        return _ENCODER.encode(value)
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+
+
+class _Writer:
+    """Nested sums and bins are written once, in `shared`, and named by their place there."""
+
+    def __init__(self) -> None:
+        self.shared: list[Json] = []
+        self._places: dict[Linear | Bins, int] = {}
+
+    def linear(self, linear: Linear) -> Json:
+        terms = []
+        for feature, weight in linear.weights.items():
+            term = self._feature(feature) | {"weight": float(weight)}
+            if centre := linear.centres.get(feature):
+                term["centre"] = float(centre)
+            terms.append(term)
+        return {"constant": float(linear.constant), "terms": terms}
+
+    def argument(self, linear: Linear) -> str | int:
+        feature = linear.feature
+        return feature.name if isinstance(feature, Value) else self._place(linear)
+
+    def _place(self, part: Linear | Bins) -> int:
+        if part not in self._places:
+            if isinstance(part, Bins):
+                edges = list(map(float, part.edges))
+                entry = {"argument": self.argument(part.argument), "edges": edges}
+            else:
+                entry = self.linear(part)
+            self._places[part] = len(self.shared)
+            self.shared.append(entry)
+        return self._places[part]
+
+    def _feature(self, feature: Feature) -> Json:
+        match feature:
+            case Value(name):
+                return {"value": name}
+            case Level(name, Other() as other):
+                return {"category": name, "other": other.value}
+            case Level(name, slot):
+                return {"category": name, "level": slot}
+            case Piece(bins, slot, power):
+                return {"bins": self._place(bins), "slot": int(slot), "power": int(power)}
+            case Fill(argument, value):
+                return {"fill": self.argument(argument), "with": float(value)}
+            case Apply(function, arguments):
+                return {"apply": function, "to": list(map(self.argument, arguments))}
+            case Product(factors):
+                return {"product": list(map(self.argument, factors))}
+
+
+class _Reader:
+    def __init__(self, document: Json) -> None:
+        self._document = document
+        # An entry can name only earlier ones, so there are no cycles.
+        self._shared: dict[int, Linear | Bins] = {}
+        for place, entry in enumerate(_typed(document["shared"], list)):
+            if "edges" in entry:
+                edges = tuple(map(_number, _typed(entry["edges"], list)))
+                self._shared[place] = Bins(self._argument(entry["argument"]), edges)
+            else:
+                self._shared[place] = self._linear(entry)
+
+    def fields(self) -> Json:
+        document = self._document
+        statistics = _typed(document["statistics"], dict)
+        return {
+            "inputs": tuple(map(_input, _typed(document["inputs"], list))),
+            "classes": tuple(_typed(document["classes"], list)),
+            "logits": tuple(map(self._linear, _typed(document["logits"], list))),
+            "link": _typed(document["link"], str),
+            "threshold": _number(document["threshold"]),
+            "positive_on_tie": _typed(document["positive_on_tie"], bool),
+            "conditions": tuple(
+                Condition(self._argument(entry["argument"]), entry["relation"])
+                for entry in _typed(document["conditions"], list)
+            ),
+            "covariance": self._covariance(document.get("covariance")),
+            "card": self._card(document.get("card")),
+            "statistics": {key: _number(value) for key, value in statistics.items()},
+            "notes": tuple(_typed(note, str) for note in _typed(document["notes"], list)),
+        }
+
+    def _covariance(self, entry: Json | None) -> Covariance | None:
+        if entry is None:
+            return None
+        matrix = np.array(entry["matrix"], dtype=float)
+        if not np.isfinite(matrix).all():
+            raise ValueError("the covariance is not finite")
+        outcomes = tuple(_typed(outcome, int) for outcome in entry["outcomes"])
+        return Covariance(outcomes, tuple(map(self._linear, entry["columns"])), matrix)
+
+    def _card(self, entry: Json | None) -> Card | None:
+        if entry is None:
+            return None
+        parts = tuple(
+            CardPart(
+                _typed(part["name"], str),
+                self._linear(part["points"]),
+                self._linear(part["shortfall"]),
+                _typed(part["reason"], str),
+            )
+            for part in entry["parts"]
+        )
+        base, points, odds, pdo = (_number(entry[k]) for k in ("base", "points", "odds", "pdo"))
+        return Card(base, parts, _typed(entry["reason_count"], int), points, odds, pdo)
+
+    def _linear(self, entry: Json) -> Linear:
+        weights: dict[Feature, float] = {}
+        centres: dict[Feature, float] = {}
+        for term in _typed(entry["terms"], list):
+            feature = self._feature(_typed(term, dict))
+            if feature in weights:
+                raise ValueError("a term is listed twice")
+            weights[feature] = _number(term["weight"])
+            if centre := _number(term.get("centre", 0.0)):
+                centres[feature] = centre
+        linear = Linear(_number(entry["constant"]), weights, centres)
+        if linear.depth > MAX_NESTING:
+            raise ValueError(f"its terms nest deeper than the limit of {MAX_NESTING}")
+        return linear
+
+    def _argument(self, reference: Any) -> Linear:
+        if isinstance(reference, str):
+            return Linear.of(Value(reference))
+        return _typed(self._shared[_typed(reference, int)], Linear)
+
+    def _arguments(self, references: Any) -> tuple[Linear, ...]:
+        return tuple(map(self._argument, _typed(references, list)))
+
+    def _feature(self, term: Json) -> Feature:
+        if "value" in term:
+            return Value(_typed(term["value"], str))
+        if "category" in term:
+            slot = Other(term["other"]) if "other" in term else term["level"]
+            return Level(_typed(term["category"], str), slot)
+        if "bins" in term:
+            bins = _typed(self._shared[_typed(term["bins"], int)], Bins)
+            return Piece(bins, _typed(term["slot"], int), _typed(term["power"], int))
+        if "fill" in term:
+            return Fill(self._argument(term["fill"]), _number(term["with"]))
+        if "apply" in term:
+            return Apply(term["apply"], self._arguments(term["to"]))
+        return Product(self._arguments(term["product"]))
+
+
+def _input(entry: Any) -> Input:
+    values: Json = dict(_typed(entry, dict))
+    values["levels"] = tuple(_typed(values.get("levels", []), list))
+    values["shares"] = tuple(map(_number, _typed(values.get("shares", []), list)))
+    for key in values.keys() & {"low", "high", "mean"}:
+        values[key] = _number(values[key])
+    for key in values.keys() & {"missing_ok", "unseen_ok", "whole"}:
+        _typed(values[key], bool)
+    return Input(**values)
+
+
+def _typed(value: Any, kind: type[T]) -> T:
+    if type(value) is not kind:
+        raise TypeError(f"{value!r:.40} stands where {kind.__name__} belongs")
+    return value
+
+
+def _number(value: Any) -> float:
+    number = float(value) if type(value) is int else _typed(value, float)
+    if not math.isfinite(number):
+        raise ValueError(f"{number} stands where a finite number belongs")
+    return number

@@ -1,0 +1,292 @@
+"""The one representation of a model's arithmetic, and the one function that folds it.
+
+    Linear  = constant + sum of weight * (feature - centre)
+    Feature = Value | Level | Piece | Fill | Apply | Product
+
+A preprocessing step maps Linears to Linears, so scalers, PCA, encoders and the coefficients
+themselves all reduce to `fold`. A centre rides along with its feature instead of being
+multiplied out, which would cost a column such as Unix time half its digits. `centring.settle`
+drops the centres that a finished model does not need.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from logit2code.model.inputs import Slot
+
+Function: TypeAlias = Literal["abs", "divide", "exp", "log", "max", "min", "power", "sigmoid"]
+ARITY: dict[Function, int] = {
+    "abs": 1, "divide": 2, "exp": 1, "log": 1, "max": 2, "min": 2, "power": 2, "sigmoid": 1,
+}  # fmt: skip
+
+MISSING_BIN = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A numeric input, as it is."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """1 where a category input holds this slot, else 0."""
+
+    name: str
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A number line cut at rising edges. A value on an edge belongs to the bin above it.
+
+    To close a bin on the other side, or to give one value a bin of its own, use `above(edge)`.
+    """
+
+    argument: Linear
+    edges: tuple[float, ...]
+
+    def origin(self, slot: int) -> float:
+        """The point from which a bin's polynomial is measured: its lower edge, if it has one."""
+        return readable_edge(self.edges[max(slot - 1, 0)])[0] if self.edges else 0.0
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.argument, self.edges))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """(argument - origin) ** power inside one bin, else 0: with power 0, the bin's indicator.
+
+    The slot is the number of edges at or below the value, or MISSING_BIN.
+    """
+
+    bins: Bins
+    slot: int
+    power: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fill:
+    """`value` where an input that the argument needs is missing, else the argument."""
+
+    argument: Linear
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """A function of Linears. A row outside its domain gets no score."""
+
+    function: Function
+    arguments: tuple[Linear, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    factors: tuple[Linear, ...]
+
+
+Feature: TypeAlias = Value | Level | Piece | Fill | Apply | Product
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Immutable. Arithmetic with numbers and other Linears folds as it goes."""
+
+    constant: float = 0.0
+    weights: Mapping[Feature, float] = field(default_factory=dict)
+    centres: Mapping[Feature, float] = field(default_factory=dict)
+
+    @staticmethod
+    def of(feature: Feature) -> Linear:
+        return Linear(0.0, {feature: 1.0})
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.constant, frozenset(self.weights.items())))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __add__(self, other: Linear | float) -> Linear:
+        if isinstance(other, Linear):
+            return fold([self, other], [1.0, 1.0])
+        return Linear(self.constant + float(other), self.weights, self.centres)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Linear | float) -> Linear:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Linear:
+        return -self + other
+
+    def __neg__(self) -> Linear:
+        return self * -1.0
+
+    def __mul__(self, factor: float) -> Linear:
+        return fold([self], [factor])
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> Linear:
+        return self * (1.0 / float(divisor))
+
+    @property
+    def raw_constant(self) -> float:
+        """The constant with every centre multiplied out."""
+        shifts = (-self.weights[feature] * centre for feature, centre in self.centres.items())
+        return math.fsum([self.constant, *shifts])
+
+    @property
+    def feature(self) -> Feature | None:
+        """The feature, if this is one feature and nothing more."""
+        if len(self.weights) != 1 or self.constant or self.centres:
+            return None
+        [(feature, weight)] = self.weights.items()
+        return feature if weight == 1.0 else None
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The inputs that it reads."""
+        direct = {f.name for f in self.weights if isinstance(f, Value | Level)}
+        return frozenset(direct.union(*(part.names for part in self.parts)))
+
+    @cached_property
+    def gaps(self) -> frozenset[str]:
+        """The inputs without which it has no value: those read outside any Fill or bin."""
+        found: set[str] = set()
+        for feature in self.weights:
+            if isinstance(feature, Value):
+                found.add(feature.name)
+            elif isinstance(feature, Apply | Product):
+                found.update(*(part.gaps for part in arguments(feature)))
+        return frozenset(found)
+
+    @cached_property
+    def parts(self) -> tuple[Linear, ...]:
+        """The distinct Linears nested directly in it."""
+        return tuple(dict.fromkeys(part for f in self.weights for part in arguments(f)))
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((part.depth for part in self.parts), default=0)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(self)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A Linear's terms with the indicators of each category, and of each Bins, in one table."""
+
+    single: dict[Feature, float]
+    levels: dict[str, dict[Slot, float]]
+    pieces: dict[Bins, dict[tuple[int, int], float]]  # by (slot, power)
+
+    @staticmethod
+    def of(linear: Linear) -> Groups:
+        groups = Groups({}, {}, {})
+        for feature, weight in linear.weights.items():
+            if isinstance(feature, Level):
+                groups.levels.setdefault(feature.name, {})[feature.slot] = weight
+            elif isinstance(feature, Piece):
+                groups.pieces.setdefault(feature.bins, {})[feature.slot, feature.power] = weight
+            else:
+                groups.single[feature] = weight
+        return groups
+
+
+Relation: TypeAlias = Literal[">", ">=", "!="]
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A row is scored only if `argument relation 0` holds, or the argument is missing."""
+
+    argument: Linear
+    relation: Relation
+
+
+def fold(linears: Iterable[Linear], weights: Iterable[float], constant: float = 0.0) -> Linear:
+    """constant + the sum of weight * linear, as one Linear over the features beneath.
+
+    A feature whose weight comes to zero stays: its domain still decides which rows are scored.
+    """
+    constants = [float(constant)]
+    total: dict[Feature, float] = {}
+    centres: dict[Feature, float] = {}
+    for linear, outer in zip(linears, map(float, weights), strict=True):
+        constants.append(outer * linear.constant)
+        for feature, inner in linear.weights.items():
+            weight = outer * inner
+            earlier = total.get(feature, 0.0)
+            total[feature] = earlier + weight
+            if linear.centres or centres:
+                own, kept = linear.centres.get(feature, 0.0), centres.get(feature, 0.0)
+                # Two centres for one feature: keep that of the heavier term.
+                if abs(weight) >= abs(earlier):
+                    constants.append(earlier * (own - kept))
+                    kept = own
+                else:
+                    constants.append(weight * (kept - own))
+                if kept:
+                    centres[feature] = kept
+                else:
+                    centres.pop(feature, None)
+    finite = all(map(math.isfinite, constants))
+    return Linear(math.fsum(constants) if finite else math.nan, total, centres)
+
+
+def arguments(feature: Feature) -> Sequence[Linear]:
+    """The Linears that a feature is computed from."""
+    match feature:
+        case Piece():
+            return (feature.bins.argument,)
+        case Fill():
+            return (feature.argument,)
+        case Apply():
+            return feature.arguments
+        case Product():
+            return feature.factors
+    return ()
+
+
+def walk(roots: Iterable[Linear]) -> Iterator[Linear]:
+    """Every distinct Linear under the roots, inner ones first."""
+    seen: set[Linear] = set()
+
+    def visit(linear: Linear) -> Iterator[Linear]:
+        if linear not in seen:
+            seen.add(linear)
+            for part in linear.parts:
+                yield from visit(part)
+            yield linear
+
+    for root in roots:
+        yield from visit(root)
+
+
+def above(value: float) -> float:
+    """The edge that leaves `value` in the bin below."""
+    return math.nextafter(value, math.inf)
+
+
+def readable_edge(edge: float) -> tuple[float, bool]:
+    """An edge as people write it: the number, and whether it belongs to the bin below."""
+    below = math.nextafter(edge, -math.inf)
+    if edge and (below == 0 or len(repr(below)) < len(repr(edge)) - 1):
+        return below, True
+    return edge, False

@@ -1,0 +1,33 @@
+"""What every target returns."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from logit2code.files import write_files
+from logit2code.model.core import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    model: Model
+    target: str
+    files: dict[str, str | bytes]  # by name, the main file first
+    options: Mapping[str, Any] = field(default_factory=dict)  # those that `verify` needs, as JSON
+    notes: tuple[str, ...] = ()  # what the user should be told about using it
+
+    @property
+    def text(self) -> str:
+        """The main file; for a workbook, which is not text, how to use it."""
+        main = next(iter(self.files.values()))
+        return main if isinstance(main, str) else "\n".join(self.notes)
+
+    def write(self, folder: str | os.PathLike[str]) -> list[Path]:
+        contents = {Path(folder, name): content for name, content in self.files.items()}
+        write_files(contents)
+        return list(contents)
+
+    def __repr__(self) -> str:
+        return f"<Export {self.target}: {', '.join(self.files)}>"
