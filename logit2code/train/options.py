@@ -1,0 +1,187 @@
+"""The options of `fit`. Each field's `metadata["help"]` says what it does."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any, Literal, TypeAlias, get_args
+
+from logit2code.errors import Error
+from logit2code.model.inputs import Label
+
+Scale: TypeAlias = Literal["standard", "minmax", "robust", "none"]
+Missing: TypeAlias = Literal["learn", "drop"]
+Unseen: TypeAlias = Literal["none", "average"]
+Solver: TypeAlias = Literal["auto", "gradient"]
+Trend: TypeAlias = Literal["none", "auto", "rising", "falling"]
+Penalty: TypeAlias = float | Literal["auto"]
+Edges: TypeAlias = Sequence[float] | Literal["auto"]
+
+DEFAULT_L2 = 1.0
+
+
+def _option(default: Any, text: str) -> Any:
+    if default == {}:
+        return field(default_factory=dict, metadata={"help": text})
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class Options:
+    scale: Scale = _option("standard", "How numeric inputs are scaled before the penalty applies.")
+    l2: Penalty = _option(
+        DEFAULT_L2, "Ridge penalty: 0 is plain maximum likelihood, auto picks by cross-validation."
+    )
+    l1: Penalty = _option(0.0, "Lasso penalty, or auto. Inputs left with no weight are dropped.")
+    firth: bool = _option(False, "Firth's bias reduction, in place of l1 and l2.")
+    categorical: Sequence[str] = _option((), "Numeric columns to treat as categories.")
+    reference: Mapping[str, Label] = _option({}, "The base level of a category, by column.")
+    min_frequency: float = _option(0, "Levels with fewer rows than this share one weight.")
+    terms: Sequence[str] = _option((), "Extra terms, such as log(income), age*dose or age^2.")
+    bins: Mapping[str, Edges] | Literal["auto"] | None = _option(
+        None, "Bin edges (or auto) by column, or auto for supervised bins on every input."
+    )
+    special: Mapping[str, Sequence[float]] = _option(
+        {}, "Codes in a numeric column, such as -1, that each get a weight of their own."
+    )
+    min_bin_share: float = _option(0.05, "The least share of the rows in an automatic bin.")
+    monotone: Trend | Mapping[str, Trend] = _option(
+        "none", "The trend of risk over automatic bins, for all columns or by column."
+    )
+    weights: Any = _option(None, "Frequency weights: a column's name, or one number a row.")
+    balanced: bool = _option(False, "Weight the rows so that every class counts equally.")
+    positive: Label | None = _option(None, "The positive class; by default the last in order.")
+    threshold: float = _option(0.5, "The positive class is chosen above this probability.")
+    missing: Missing = _option("learn", "Learn a rule for each input with gaps, or drop the rows.")
+    unseen: Unseen = _option("none", "A new level gets no score, or the input's training average.")
+    solver: Solver = _option("auto", "gradient is plain batch gradient ascent.")
+    learning_rate: float | None = _option(
+        None, "The gradient solver's rate; by default a safe one."
+    )
+    iterations: int | None = _option(
+        None, "The gradient solver's steps; by default as many as convergence takes."
+    )
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "Options":
+        for name in given.keys() - _NAMES:
+            close = get_close_matches(name, _NAMES, n=1)
+            fix = f"did you mean {close[0]}?" if close else f"use {', '.join(_NAMES)}."
+            raise Error(f"There is no option {name!r}; {fix}")
+        return Options(**given)
+
+    def __post_init__(self) -> None:
+        for name, kind in _CHOICES.items():
+            _check_choice(name, getattr(self, name), kind)
+        self._check_numbers()
+        self._check_columns()
+        for name in ("firth", "balanced"):
+            _require(getattr(self, name) in (True, False), name, getattr(self, name), "a boolean")
+        if self.firth:
+            if self.l1 or self.l2 not in (0, DEFAULT_L2):
+                raise Error("Firth's correction takes the place of l1 and l2; leave them out.")
+            self._set("l2", 0.0)
+        if self.solver == "gradient":
+            if self.firth or self.l1:
+                raise Error("The gradient solver has no l1 or firth; use solver='auto'.")
+        elif self.learning_rate is not None or self.iterations is not None:
+            raise Error("learning_rate and iterations steer one solver; add solver='gradient'.")
+
+    def edges(self, name: str) -> Edges | None:
+        """How a column is binned, if it is."""
+        return self.bins.get(name) if isinstance(self.bins, Mapping) else self.bins
+
+    def trend(self, name: str) -> Trend:
+        return self.monotone if isinstance(self.monotone, str) else self.monotone.get(name, "none")
+
+    def named_columns(self) -> list[str]:
+        """Every column that an option other than `terms` and `weights` names."""
+        by_column = (self.reference, self.bins, self.special, self.monotone)
+        return [*self.categorical, *(n for m in by_column if isinstance(m, Mapping) for n in m)]
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def _check_numbers(self) -> None:
+        for name in ("l1", "l2"):
+            value = getattr(self, name)
+            valid = value >= 0 if _is_finite(value) else isinstance(value, str) and value == "auto"
+            _require(valid, name, value, "a number from 0 up, or 'auto'")
+        ranges = {
+            "threshold": (lambda v: 0 < v < 1, "a number between 0 and 1"),
+            "min_frequency": (lambda v: v == 0 or v >= 1, "a number of rows"),
+            "min_bin_share": (lambda v: 0 < v <= 0.5, "a share above 0, up to 0.5"),
+            "learning_rate": (lambda v: v > 0, "a number above 0"),
+            "iterations": (lambda v: v >= 1 and v == int(v), "a whole number from 1 up"),
+        }
+        for name, (holds, wanted) in ranges.items():
+            value = getattr(self, name)
+            if value is not None or name not in ("learning_rate", "iterations"):
+                _require(_is_finite(value) and holds(value), name, value, wanted)
+
+    def _check_columns(self) -> None:
+        for name in ("categorical", "terms"):
+            value = getattr(self, name)
+            listed = _listed(value)
+            _require(all(isinstance(item, str) for item in listed), name, value, "a list of text")
+            self._set(name, listed)
+        for name in ("reference", "special"):
+            value = getattr(self, name)
+            _require(isinstance(value, Mapping), name, value, "a dict by column")
+        self._set("special", {n: _points(f"special of {n!r}", v) for n, v in self.special.items()})
+        if isinstance(self.bins, Mapping):
+            edges = {
+                name: value if _is_auto(value) else _edges(name, value)
+                for name, value in self.bins.items()
+            }
+            self._set("bins", edges)
+        else:
+            valid = self.bins is None or _is_auto(self.bins)
+            _require(valid, "bins", self.bins, "'auto' or a dict of edges by column")
+        trends = self.monotone if isinstance(self.monotone, Mapping) else {None: self.monotone}
+        for column, trend in trends.items():
+            _check_choice("monotone", trend, Trend)
+            names = [column] if column else self.bins if isinstance(self.bins, dict) else [""]
+            if trend != "none" and not any(self.edges(name) == "auto" for name in names):
+                raise Error("monotone shapes automatic bins only; add bins='auto'.")
+
+
+_NAMES = [option.name for option in fields(Options)]
+_CHOICES = {"scale": Scale, "missing": Missing, "unseen": Unseen, "solver": Solver}
+
+
+def _require(valid: bool, name: str, value: Any, wanted: str) -> None:
+    if not valid:
+        raise Error(f"The option {name} is {value!r:.60}; give {wanted}.")
+
+
+def _check_choice(name: str, value: Any, kind: Any) -> None:
+    choices = get_args(kind)
+    valid = isinstance(value, str) and value in choices
+    _require(valid, name, value, f"one of {', '.join(choices)}")
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _points(name: str, value: Any) -> tuple[float, ...]:
+    listed = _listed(value)
+    _require(all(map(_is_finite, listed)), name, value, "a list of finite numbers")
+    return tuple(sorted(set(map(float, listed))))
+
+
+def _edges(column: str, value: Any) -> tuple[float, ...]:
+    # A bare 5 would more likely mean five bins than one edge.
+    name, listed = f"bins of {column!r}", _listed(value)
+    _require(isinstance(value, Iterable) and bool(listed), name, value, "a list of edges or 'auto'")
+    return _points(name, listed)
