@@ -1,0 +1,143 @@
+"""A model from a published equation: written terms and their coefficients."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from logit2code.errors import ModelError
+from logit2code.model import build
+from logit2code.model.core import Model
+from logit2code.model.inputs import MISSING, UNSEEN, Input, Label
+from logit2code.model.parser import FUNCTIONS, GrammarError, Parser
+from logit2code.model.terms import Level, Linear, Value, arguments, fold, walk
+
+_INTERCEPTS = ("intercept", "(intercept)")
+# A hyphen without spaces is part of a name.
+_OPERATOR = re.compile(r"[*/^+<>=(:&|`²³·×≤≥−]| - ")
+# Keys that do not parse, but can only have been meant as terms.
+_BROKEN_TERM = re.compile(
+    rf"^[^\W\d][\w.]*\(|(?<!\w)(?i:{'|'.join(FUNCTIONS)})\(|^`"
+    r"|^\w[\w. -]*(?:=|(?:\^|\*+)\s*$)|^[\w(].*\w ?="
+)
+
+
+def from_coefficients(
+    terms: Mapping[str, float],
+    intercept: float = 0.0,
+    levels: Mapping[str, Sequence[Label]] | None = None,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    classes: Sequence[Label] = (0, 1),
+    threshold: float = 0.5,
+) -> Model:
+    """The model whose logit is `intercept` plus each term times its coefficient.
+
+    A key is a column's name unless it is clearly a term; `backticks` make any key a name.
+    `levels` lists every level of each category, the base included. `ranges` gives the lowest and
+    highest value of numeric inputs: two integers say that the input is whole.
+    """
+    keyed = _mapping(terms, "terms", "{'age': 0.04}")
+    categories = {
+        name: labels(values, f"levels of {name!r}")
+        for name, values in _mapping(levels, "levels", "{'sex': ['female', 'male']}").items()
+    }
+    spans = _mapping(ranges, "ranges", "{'age': (18, 90)}")
+    constant = _number(intercept, "The intercept")
+    for key in [key for key in keyed if key.lower() in _INTERCEPTS]:
+        if constant:
+            raise ModelError(f"The intercept is given twice; drop {key!r} or `intercept`.")
+        constant = _number(keyed.pop(key), "The intercept")
+    weights = [_number(weight, f"The coefficient of {key!r}") for key, weight in keyed.items()]
+    linears = _read(keyed, categories, spans)
+    logit = fold(linears, weights, constant)
+    names = dict.fromkeys(name for linear in linears for name in _names_in_order(linear))
+    for name in [*categories, *spans]:
+        if name not in names:
+            raise ModelError(f"No term reads {name!r}; correct the name or leave it out.")
+    if both := categories.keys() & spans.keys():
+        raise ModelError(f"The input {min(both)!r} has both levels and a range; give it one.")
+    features = {feature for linear in walk([logit]) for feature in linear.weights}
+    inputs = [
+        Input(
+            name,
+            categories[name],
+            Level(name, MISSING) in features,
+            Level(name, UNSEEN) in features,
+        )
+        if name in categories
+        else _numeric_input(name, spans.get(name))
+        for name in names
+    ]
+    cut = _number(threshold, "The threshold")
+    return Model.assemble(inputs, labels(classes, "classes"), [logit], threshold=cut)
+
+
+def labels(values: Any, what: str) -> tuple[Label, ...]:
+    """Levels or classes as plain Python values."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ModelError(f"The {what} must be a list of values, not {values!r:.60}.")
+    plain: list[Any] = [v.item() if isinstance(v, np.generic) else v for v in values]
+    if not plain:
+        raise ModelError(f"The list of {what} is empty; give every one.")
+    return tuple(plain)
+
+
+def _read(
+    keys: Iterable[str], categories: Mapping[str, Sequence[Label]], ranged: Iterable[str]
+) -> list[Linear]:
+    """Each key's value. Plain names are found first, so that terms can use them unquoted."""
+    columns = {name: build.value(name) for name in ranged}
+    parser = Parser(columns, categories, discover=True)
+    for key in keys:
+        if key not in categories and not _OPERATOR.search(key):
+            columns[key] = build.value(key)
+    for key in sorted(keys, key=len):
+        if key not in columns and not _BROKEN_TERM.search(key):
+            try:
+                parser.parse(key)
+            except GrammarError:
+                columns[key] = build.value(key)
+    return [parser.parse(key) for key in keys]
+
+
+def _names_in_order(linear: Linear) -> Iterable[str]:
+    for feature in linear.weights:
+        if isinstance(feature, Value | Level):
+            yield feature.name
+        for argument in dict.fromkeys(arguments(feature)):
+            yield from _names_in_order(argument)
+
+
+def _numeric_input(name: str, span: Any) -> Input:
+    if span is None:
+        return Input(name)
+    if not isinstance(span, Sequence | np.ndarray) or len(span) != 2:
+        raise ModelError(f"The range of {name!r} is {span!r:.60}; give it as (low, high).")
+    low, high = (_number(end, f"An end of the range of {name!r}") for end in span)
+    whole = all(isinstance(end, numbers.Integral) for end in span)
+    return Input(name, low=low, high=high, whole=whole)
+
+
+def _mapping(given: Any, what: str, example: str) -> dict[str, Any]:
+    if given is None:
+        return {}
+    pairs = list(given.items()) if hasattr(given, "items") else None
+    if pairs is None or not all(isinstance(key, str) and key for key, _ in pairs):
+        raise ModelError(f"The {what} must be a mapping keyed by text, such as {example}.")
+    if len(dict(pairs)) != len(pairs):
+        raise ModelError(f"The {what} hold a key twice; list each once.")
+    return dict(pairs)
+
+
+def _number(value: Any, what: str) -> float:
+    if isinstance(value, numbers.Real | Decimal):
+        try:
+            if math.isfinite(value):
+                return float(value)
+        except OverflowError:
+            pass
+    raise ModelError(f"{what} is {value!r:.60}; give a finite number.")
