@@ -1,0 +1,16 @@
+"""Files to typed columns. Every cell is read as text, and the types are decided here."""
+
+from logit2code.tables.options import ReadOptions
+from logit2code.tables.rows import open_source
+from logit2code.tables.scoring import InputReader
+from logit2code.tables.training import Roles, TypedTable, read_table, type_table
+
+__all__ = [
+    "InputReader",
+    "ReadOptions",
+    "Roles",
+    "TypedTable",
+    "open_source",
+    "read_table",
+    "type_table",
+]

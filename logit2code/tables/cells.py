@@ -1,0 +1,53 @@
+"""One column of cells as numbers or as levels."""
+
+import polars as pl
+
+from logit2code.errors import DataError
+from logit2code.tables.numbers import Mark, parse, plain
+from logit2code.tables.options import ReadOptions
+
+
+def blanked(column: pl.Series, na: tuple[str, ...]) -> pl.Series:
+    """The column with the user's own markers for a missing value made null."""
+    if not na or not (column.dtype == pl.String or column.dtype.is_numeric()):
+        return column
+    text = column.cast(pl.String).str.strip_chars()
+    codes = plain(pl.Series(na)).drop_nulls().to_list()
+    found = text.is_in(na) | plain(text).is_in(codes).fill_null(False)
+    return column.clone().scatter(found.arg_true(), None) if found.any() else column
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        raise DataError(
+            f"Column {column.name!r} holds {column.dtype.base_type()} values, which are neither "
+            "numbers nor text; leave it out."
+        )
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def as_levels(column: pl.Series) -> pl.Series:
+    """Trimmed, with accents composed, and null for an empty cell."""
+    return as_text(column).str.strip_chars().str.normalize("NFC").replace("", None)
+
+
+def as_numbers(
+    column: pl.Series, mark: Mark, options: ReadOptions, *, flags: bool = False
+) -> pl.Series:
+    """Float64: null where a number is missing, and infinity where something else stands."""
+    if column.dtype.is_integer() or column.dtype.is_float():
+        return column.cast(pl.Float64).fill_nan(None)
+    text = as_text(column)
+    values = parse(text, mark if column.dtype == pl.String else "point", flags=flags)
+    if options.percent == "fraction":
+        # Moving the decimal point gives the very number that a file of fractions would hold.
+        moved = (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False)
+        fraction = moved.zip_with(moved.is_not_null(), values / 100)
+        values = fraction.zip_with(has_percent(text), values)
+    return values.alias(column.name)
+
+
+def has_percent(text: pl.Series) -> pl.Series:
+    return text.str.contains("[%％]").fill_null(False)

@@ -1,0 +1,104 @@
+"""Finding the header among a file's first rows, and finding columns by name."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from logit2code.errors import DataError
+from logit2code.tables.options import ReadOptions
+
+HEAD_ROWS = 100
+_NAMES_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def folded(text: str) -> str:
+    return tidy(text).casefold()
+
+
+def unnamed(place: int) -> str:
+    return f"(column {place + 1})"
+
+
+def find_header(head: Sequence[Record], wanted: Iterable[str], options: ReadOptions) -> Record:
+    """The first row that is too full to be a title, and by preference names a wanted column."""
+    rows = [row for row in head if row.filled and row.line not in options.skip_lines]
+    if options.header_line is not None:
+        rows = [row for row in rows if row.line == options.header_line]
+        if not rows:
+            raise DataError(f"Line {options.header_line} holds no names; correct --header-line.")
+    if not rows:
+        raise DataError("The file is empty; give one with a header and rows.")
+    usual = sorted(row.filled for row in rows)[len(rows) // 2]
+    full = [row for row in rows if row.filled > usual / 2]
+    keys = set(map(folded, wanted))
+    return max(full, key=lambda row: len(keys.intersection(map(folded, row.cells))))
+
+
+def column_names(header: Sequence[str], options: ReadOptions) -> list[str]:
+    names = [tidy(cell) or unnamed(place) for place, cell in enumerate(header)]
+    original = Names(names)
+    for old, new in options.rename.items():
+        by_place = old.isdecimal() and old not in names and 0 < int(old) <= len(names)
+        names[int(old) - 1 if by_place else original.place(old)] = tidy(new)
+    places: dict[str, int] = {}
+    for place, name in enumerate(names, 1):
+        if places.setdefault(name, place) != place:
+            raise DataError(
+                f"Columns {places[name]} and {place} are both named {name!r}; "
+                f"give one another name with --rename {place}=NAME."
+            )
+    return names
+
+
+class Names:
+    """Columns by the name that a user or a model gives: exactly, or else in any letter case."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = list(names)
+        self._exact = {name: place for place, name in enumerate(names)}
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for place, name in enumerate(names):
+            self._loose[folded(name)].append(place)
+
+    def __contains__(self, name: str) -> bool:
+        return folded(name) in self._loose
+
+    def find(self, name: str) -> str:
+        return self._names[self.place(name)]
+
+    def place(self, name: str) -> int:
+        if (exact := self._exact.get(name, self._exact.get(tidy(name)))) is not None:
+            return exact
+        if name not in self:
+            raise DataError(f"The file has no column {name!r}; {self._advice(name)}.")
+        first, *others = self._loose[folded(name)]
+        if others:
+            raise DataError(
+                f"The name {name!r} fits both {self._names[first]!r} and "
+                f"{self._names[others[0]]!r}; give it in the exact letter case."
+            )
+        return first
+
+    def _advice(self, name: str) -> str:
+        if close := get_close_matches(folded(name), list(self._loose), n=1):
+            found = self._names[self._loose[close[0]][0]]
+            return f"if {found!r} is the one, use that name or --rename it"
+        listed = ", ".join(f"{name!r:.40}" for name in self._names[:_NAMES_LISTED])
+        more = ", ..." if len(self._names) > _NAMES_LISTED else ""
+        return f"its columns are {listed}{more} (if they are not, set --header-line or --delimiter)"

@@ -1,0 +1,181 @@
+"""Deciding what each column of a training file is, or asking where the file does not say."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from shlex import quote
+from typing import Literal
+
+import polars as pl
+
+from logit2code.errors import DataError
+from logit2code.model.definition import MAX_LEVELS
+from logit2code.tables.cells import as_levels, as_numbers, blanked
+from logit2code.tables.numbers import MISSING_MARKERS, Mark
+from logit2code.tables.options import ReadOptions
+from logit2code.tables.source import Chunk, Source
+from logit2code.tables.survey import NOT_NUMBERS, NUMBERS, Kind, Tally, decimal_mark
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number)\W*$|^id[\W_])|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp|datum)($|[\W_]))|[a-z]Date$")
+_LARGEST_EXACT_CODE = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column's cells become values. A code is a number that names a level or a class."""
+
+    name: str
+    kind: Literal["number", "code", "flag", "text"]
+    mark: Mark = "point"
+    spellings: Mapping[str, str | None] = field(default_factory=dict)
+
+    def read(self, chunk: Chunk, options: ReadOptions) -> pl.Series:
+        cells = blanked(chunk.cells[self.name], options.na)
+        if self.kind == "text":
+            levels = as_levels(cells)
+            return levels.replace(dict(self.spellings)) if self.spellings else levels
+        values = as_numbers(cells, self.mark, options, flags=self.kind == "flag")
+        if self.kind == "flag":
+            return values.cast(pl.Boolean)
+        if self.kind == "code" and (inexact := values.abs() >= _LARGEST_EXACT_CODE).any():
+            raise DataError(
+                f"Column {self.name!r} has {chunk.first(self.name, inexact)}, which is too long "
+                "for a numeric code; put a letter before each code, or leave the column out."
+            )
+        return values
+
+
+class Inference:
+    def __init__(self, source: Source, tallies: Mapping[str, Tally], sample: Chunk) -> None:
+        self._source, self._tallies, self._sample = source, tallies, sample
+        self._options = source.options
+
+    def column(self, name: str, *, categorical: bool = False, numeric: bool = False) -> Column:
+        tally = self._tallies[name]
+        numbers, others = tally.count(NUMBERS), tally.count(NOT_NUMBERS)
+        if others and not numbers and others == tally.counts["flag"]:
+            return Column(name, "flag")
+        if not numeric and (numbers < others or (categorical and others)):
+            return Column(name, "text")
+        if not numeric and not others and self._is_padded(tally):
+            if not categorical:
+                self._source.note(
+                    f"Read {name!r} as levels, since {tally.first['padded']} has a leading zero; "
+                    f"--numeric {quote(name)} reads it as numbers."
+                )
+            return Column(name, "text")
+        mark = decimal_mark(tally, self._tallies, self._source)
+        self._check_numbers(tally, mark)
+        return Column(name, "code" if categorical else "number", mark)
+
+    def checked_for_case(self, column: Column) -> Column:
+        """The input with levels that differ only by case merged, kept or asked about."""
+        if column.kind != "text" or self._options.case == "keep":
+            return column
+        spellings = _commonest_spellings(self._tallies[column.name].words)
+        if spellings and self._options.case is None:
+            rare, usual = next(iter(spellings.items()))
+            raise DataError(
+                f"Column {column.name!r} has both {usual!r:.40} and {rare!r:.40}, which differ "
+                "only by case; pass --case merge to make them one level, or --case keep for two."
+            )
+        return Column(column.name, "text", spellings=spellings)
+
+    def target(self, name: str, *, categorical: bool) -> Column:
+        """Yes, yes and YES are one class. NA is none, unless it is one among many words."""
+        tally = self._tallies[name]
+        if not categorical and 0 < tally.count(NOT_NUMBERS) <= tally.count(NUMBERS):
+            self._check_numbers(tally, tally.mark or "point")
+        column = self.column(name, categorical=True)
+        if column.kind != "text":
+            return column
+        spellings: dict[str, str | None] = {}
+        if self._options.case != "keep":
+            spellings.update(_commonest_spellings(tally.words))
+        markers = [word for word in tally.words if word.lower() in MISSING_MARKERS]
+        many = len(tally.words.keys() - spellings.keys() - set(markers)) > 2
+        markers = [word for word in markers if not (many and word == "NA")]
+        if markers and not categorical:
+            spellings.update(dict.fromkeys(markers))
+            self._source.note(
+                f"Read {markers[0]!r} in {name!r} as no target; --categorical {quote(name)} makes "
+                "it a class."
+            )
+        return Column(name, "text", spellings=spellings)
+
+    def unfit(self, name: str) -> str | None:
+        """Why the column would be no use as an input, if it would not."""
+        tally, cells = self._tallies[name], self._sample.cells[name]
+        numbers, others = tally.count(NUMBERS), tally.count(NOT_NUMBERS)
+        if not numbers + others:
+            return "empty"
+        if tally.counts["date"] > (numbers + others) / 2:
+            return "dates"
+        if numbers <= others or self._is_padded(tally):
+            levels = as_levels(cells).drop_nulls()
+            distinct = levels.n_unique()
+            unique = distinct > max(len(levels) / 2, 20) or distinct == len(levels) >= 8
+            return "id-like" if unique or len(tally.words) > MAX_LEVELS else None
+        if others or (numbers != tally.counts["number"] and not _ID_NAME.search(name)):
+            return "dates" if self._is_serial_date(name) else None
+        return "id-like" if self._is_id(name) else "dates" if self._is_serial_date(name) else None
+
+    def _values(self, name: str) -> pl.Series:
+        mark = self._tallies[name].mark or "point"
+        values = as_numbers(self._sample.cells[name], mark, self._options)
+        return values.filter(values.is_finite())
+
+    def _is_id(self, name: str) -> bool:
+        values = self._values(name)
+        if not len(values) or (values != values.floor()).any():
+            return False
+        distinct, ends = values.n_unique(), values.sort()[[0, -1]]
+        if _ID_NAME.search(name):
+            return distinct > max(len(values) / 2, 5)
+        return bool(distinct == len(values) == ends[1] - ends[0] + 1 and distinct >= 30)
+
+    def _is_serial_date(self, name: str) -> bool:
+        return bool(_DATE_NAME.search(name)) and (self._values(name) > 10_000).all()
+
+    @staticmethod
+    def _is_padded(tally: Tally) -> bool:
+        return bool(tally.counts["padded"]) and tally.count(NUMBERS) == tally.counts["number"]
+
+    def _check_numbers(self, tally: Tally, mark: Mark) -> None:
+        name = tally.name
+        if count := tally.count(NOT_NUMBERS):
+            cell = tally.earliest(NOT_NUMBERS)
+            more = f" (and {count - 1:,} more)" if count > 1 else ""
+            raise DataError(
+                f"Column {name!r} holds numbers but also {cell}{more}; correct that, or pass "
+                f"--na {quote(cell.text[:40])} to read it as missing, --skip-lines {cell.line} to "
+                f"leave the row out, or --categorical {quote(name)} to read the column as levels."
+            )
+        other: Kind = "comma" if mark == "point" else "point"
+        if tally.counts[other]:
+            cell = tally.first[other]
+            raise DataError(
+                f"Column {name!r} has {cell}, which is no number with the decimal {mark} in use; "
+                f"correct it or --decimal-mark, or leave the row out with --skip-lines {cell.line}."
+            )
+        if tally.counts["percent"] and self._options.percent is None:
+            cell = tally.first["percent"]
+            if tally.counts["percent"] < tally.count(NUMBERS):
+                raise DataError(
+                    f"Column {name!r} has {cell} but also numbers without the sign; pass --percent "
+                    "number to read 5% as 5, or --percent fraction to read it as 0.05."
+                )
+            self._source.note(
+                f"Read 5% in {name!r} as 5, and so the exports expect it; --percent fraction reads "
+                "it as 0.05, as spreadsheets hold it."
+            )
+
+
+def _commonest_spellings(words: Counter[str]) -> dict[str, str]:
+    """For each word that is also written in a commoner letter case, that spelling."""
+    usual: dict[str, str] = {}
+    for word in sorted(words, key=lambda word: (-words[word], word)):
+        usual.setdefault(word.casefold(), word)
+    return {word: usual[word.casefold()] for word in words if usual[word.casefold()] != word}

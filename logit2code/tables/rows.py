@@ -1,0 +1,109 @@
+"""Opening a file of any kind, and telling its data rows from the others."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from logit2code.errors import DataError
+from logit2code.tables.delimited import Delimited
+from logit2code.tables.numbers import MARKS, parse, plain
+from logit2code.tables.options import DEFAULTS, ReadOptions
+from logit2code.tables.parquet import Parquet
+from logit2code.tables.source import Chunk, Source
+
+_TOTALS_LABEL = re.compile(
+    r"((grand )?totals?|sum|summe|gesamt|totale|totaal|suma|итого|合计|总计|合計)\s*:?", re.I
+)
+_FEWEST_ROWS_SUMMED = 5
+
+
+def open_source(
+    path: str | os.PathLike[str], options: ReadOptions = DEFAULTS, wanted: Iterable[str] = ()
+) -> Source:
+    """The file's table, by its first bytes. The `wanted` names help to find the header."""
+    path, wanted = Path(path), list(wanted)
+    if path.exists() and not path.is_file():
+        raise DataError(f"{path} is a folder or a pipe; name a file that holds the table.")
+    try:
+        with path.open("rb") as stream:
+            magic = stream.read(5)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}; check the path.") from error
+    if magic == b"PAR1\x15" or path.suffix.lower() == ".parquet":
+        return Parquet(path, options)
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from logit2code.tables.sheets import Sheet
+
+        return Sheet(path, options, wanted)
+    return Delimited(path, options, wanted, gzipped=magic.startswith(b"\x1f\x8b"))
+
+
+def data_chunks(source: Source) -> Iterator[Chunk]:
+    """The rows, less the empty ones, the skipped ones and a totals row. No chunk is empty."""
+    held = None
+    for chunk in source.raw_chunks():
+        if source.options.skip_lines:
+            chunk = chunk.filter(~chunk.lines.is_in(list(source.options.skip_lines)))
+        # With one column, or in Parquet, an empty row is a case whose values are missing.
+        if chunk.cells.width > 1 and not isinstance(source, Parquet):
+            chunk = _without_empty_rows(chunk)
+        if len(chunk):
+            if held:
+                yield held
+            held = chunk
+    if held and (last := _without_totals(held, source)):
+        yield last
+
+
+def _without_empty_rows(chunk: Chunk) -> Chunk:
+    filled = pl.repeat(False, len(chunk), eager=True)
+    for column in chunk.cells:
+        filled |= (column.str.strip_chars() != "").fill_null(False)
+        if filled.all():
+            break
+    return chunk.filter(filled)
+
+
+def _without_totals(chunk: Chunk, source: Source) -> Chunk:
+    choice, line = source.options.totals, chunk.lines[-1]
+    if choice == "keep" or not (_is_labelled(chunk.cells) or _is_sum(chunk.cells)):
+        return chunk
+    if choice is None:
+        raise DataError(
+            f"Line {line} looks like a totals row; pass --totals drop to leave it out, or "
+            "--totals keep if it is a case like the others."
+        )
+    source.note(f"Left out the totals on line {line}.")
+    return chunk.filter(chunk.lines != line)
+
+
+def _is_labelled(cells: pl.DataFrame) -> bool:
+    for place, cell in enumerate(cells.row(-1)):
+        if isinstance(cell, str) and cell.strip():
+            labelled = len(cells) > 2 and _TOTALS_LABEL.fullmatch(cell.strip())
+            return bool(labelled) and (cells.to_series(place) == cell).sum() == 1
+    return False
+
+
+def _is_sum(cells: pl.DataFrame) -> bool:
+    """Whether two cells of the last row are the sums of the cells above them."""
+    if len(cells) <= _FEWEST_ROWS_SUMMED or set(cells.dtypes) != {pl.String}:
+        return False
+    first, last = (pl.Series(cells.row(row), dtype=pl.String) for row in (0, -1))
+    for mark in MARKS:
+        totals = parse(last, mark)
+        sums = 0
+        for place in (totals.is_finite() & (totals > parse(first, mark).fill_null(0))).arg_true():
+            column, total = cells.to_series(place)[:-1], totals[place]
+            # Nearly every ordinary row is ruled out by the first few cells.
+            if 0 < total > float(plain(column.head(50)).sum()) * 0.999:
+                above = parse(column, mark)
+                many = (above != 0).sum() >= _FEWEST_ROWS_SUMMED
+                sums += many and math.isclose(above.sum(), total, rel_tol=1e-4)
+        if sums >= 2:
+            return True
+    return False

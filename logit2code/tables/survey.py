@@ -1,0 +1,157 @@
+"""What a column holds, counted a chunk at a time, and which decimal mark that points to."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from logit2code.errors import DataError
+from logit2code.model.definition import MAX_LEVELS
+from logit2code.tables.cells import as_text, blanked, has_percent
+from logit2code.tables.numbers import FLAGS, MARKS, Mark, parse, plain
+from logit2code.tables.source import Cell, Chunk, Source
+
+Kind: TypeAlias = Literal[
+    "number",  # the same under either decimal mark
+    "point",  # a number only with a decimal point
+    "comma",
+    "1.234",  # a number under either mark, but not the same one
+    "1,234",
+    "marker",  # NA and the like
+    "flag",
+    "date",
+    "word",
+    # A number may be one of these besides.
+    "percent",
+    "padded",  # 007
+]
+NUMBERS: tuple[Kind, ...] = ("number", "point", "comma", "1.234", "1,234")
+NOT_NUMBERS: tuple[Kind, ...] = ("flag", "date", "word")
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?i)^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|(?:19|20)\d\d-[01]\d"
+    rf"|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}|\d{{4}}年\d\d?月\d\d?日)"
+    r"(?:[T ,]+\d\d?:\d\d.*)?$"
+)
+
+
+@dataclass
+class Tally:
+    name: str
+    counts: Counter[Kind] = field(default_factory=Counter)
+    first: dict[Kind, Cell] = field(default_factory=dict)
+    words: Counter[str] = field(default_factory=Counter)  # no longer added to past MAX_LEVELS
+
+    def count(self, kinds: Iterable[Kind]) -> int:
+        return sum(self.counts[kind] for kind in kinds)
+
+    def earliest(self, kinds: Iterable[Kind]) -> Cell:
+        return min((self.first[k] for k in kinds if k in self.first), key=lambda cell: cell.line)
+
+    @property
+    def mark(self) -> Mark | None:
+        """The decimal mark that most of its own cells prove."""
+        return max(MARKS, key=self.counts.__getitem__) if self.count(MARKS) else None
+
+    def add(self, chunk: Chunk, na: tuple[str, ...]) -> None:
+        column = blanked(chunk.cells[self.name], na)
+        if column.dtype.is_numeric():
+            values = column.cast(pl.Float64)
+            self._record("number", values.is_finite(), chunk)
+            self._record("word", values.is_infinite(), chunk)
+        elif column.dtype == pl.Boolean:
+            self._record("flag", column.is_not_null(), chunk)
+        elif column.dtype.is_temporal():
+            self._record("date", column.is_not_null(), chunk)
+        else:
+            self._add_text(as_text(column), chunk)
+
+    def _add_text(self, text: pl.Series, chunk: Chunk) -> None:
+        values = plain(text)
+        if values.null_count() > text.null_count():
+            text = text.str.strip_chars()
+            values = plain(text)
+        if values.null_count() < len(values):
+            self._add_plain(text, values.is_not_null(), chunk)
+        if values.null_count() > text.null_count():
+            rest = pl.DataFrame({"text": text, "line": chunk.lines}).filter(values.is_null())
+            self._add_formatted(rest.drop_nulls())
+
+    def _add_plain(self, text: pl.Series, is_plain: pl.Series, chunk: Chunk) -> None:
+        dotted = is_plain & text.str.contains(".", literal=True)
+        self._record("number", is_plain & ~dotted, chunk)
+        if not dotted.any():
+            self._record("padded", is_plain & text.str.contains(r"^0\d"), chunk)
+        elif self.mark == "point":
+            self._record("point", dotted, chunk)
+        else:
+            either = dotted & text.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+            self._record("1.234", either, chunk)
+            self._record("point", dotted & ~either, chunk)
+
+    def _add_formatted(self, rest: pl.DataFrame) -> None:
+        distinct = rest.group_by("text", maintain_order=True).agg(pl.col("line").first(), pl.len())
+        text = distinct["text"]
+        as_point, as_comma = parse(text, "point"), parse(text, "comma")
+        point, comma = as_point.is_finite().fill_null(False), as_comma.is_finite().fill_null(False)
+        either = point & comma & (as_point != as_comma)
+        flag, date = text.str.to_lowercase().is_in(list(FLAGS)), text.str.contains(_DATE)
+        word = as_point.is_not_null() & ~point & ~comma
+        kinds: dict[Kind, pl.Series] = {
+            "number": point & comma & ~either,
+            "point": point & ~comma,
+            "comma": comma & ~point,
+            "1.234": either & text.str.contains(".", literal=True),
+            "1,234": either & ~text.str.contains(".", literal=True),
+            "marker": as_point.is_null() & (text != ""),
+            "flag": flag,
+            "date": word & date,
+            "word": word & ~flag & ~date,
+            "percent": (point | comma) & has_percent(text),
+        }
+        for kind, found in kinds.items():
+            if found.any():
+                rows = distinct.filter(found)
+                self.counts[kind] += int(rows["len"].sum())
+                self.first.setdefault(kind, Cell(rows["line"][0], rows["text"][0]))
+        if len(self.words) <= MAX_LEVELS:
+            words = distinct.filter(~point & ~comma & (text != ""))
+            for level, count in zip(words["text"].str.normalize("NFC"), words["len"], strict=True):
+                self.words[level] += count
+
+    def _record(self, kind: Kind, found: pl.Series, chunk: Chunk) -> None:
+        if count := int(found.sum()):
+            self.counts[kind] += count
+            if kind not in self.first:
+                self.first[kind] = chunk.first(self.name, found)
+
+
+def decimal_mark(tally: Tally, all_tallies: Mapping[str, Tally], source: Source) -> Mark:
+    """The mark that the user gave, or the column proves, or the other columns agree on."""
+    if source.options.decimal_mark:
+        return source.options.decimal_mark
+    mark = tally.mark
+    if not tally.count(("1.234", "1,234")):
+        return mark or "point"
+    if mark is None:
+        numeric = (t for t in all_tallies.values() if t.count(NUMBERS) > t.count(NOT_NUMBERS))
+        shown = {other.mark for other in numeric} - {None}
+        if len(shown) == 1:
+            mark = shown.pop()
+        elif not shown and source.expects_point and not tally.counts["1,234"]:
+            mark = "point"
+    if mark is None or (mark == "comma" and source.expects_point and tally.counts["1.234"]):
+        raise DataError(
+            f"Column {tally.name!r} has {tally.earliest(('1.234', '1,234'))}, where the mark could "
+            "set off decimals or thousands; pass --decimal-mark point or --decimal-mark comma."
+        )
+    thousands: Kind = "1,234" if mark == "point" else "1.234"
+    if tally.mark is None and tally.counts[thousands]:
+        source.note(
+            f"Read {tally.first[thousands]} in {tally.name!r} as thousands, since other columns "
+            f"have a decimal {mark}; --decimal-mark overrides that."
+        )
+    return mark
