@@ -104,6 +104,10 @@ class Table:
         """A NumPy array if the column is boolean or numeric (NaN for missing), else Coded."""
         return typed_column(self._column(self.place(name)))
 
+    def is_category(self, name: str) -> bool:
+        """Whether pandas was told that the column is a category, even one of numbers."""
+        return getattr(getattr(self._column(self.place(name)), "dtype", 0), "name", 0) == "category"
+
     def numbers(self, name: str) -> NDArray[Any]:
         """A numeric input: NaN where it is missing, infinity where it is not a number."""
         column = self.typed(name)
