@@ -1,0 +1,10 @@
+"""From data to a Model.
+
+rows -> survey -> planning -> design -> matrix -> objective -> solver -> assembly
+"""
+
+from logit2code.train.fitting import fit, fit_batches
+from logit2code.train.options import Options
+from logit2code.train.validation import Validation, cross_validate
+
+__all__ = ["Options", "Validation", "cross_validate", "fit", "fit_batches"]

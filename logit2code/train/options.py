@@ -1,8 +1,9 @@
 """The options of `fit`. Each field's `metadata["help"]` says what it does."""
+# ruff: noqa: RUF009
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, get_args
@@ -108,7 +109,7 @@ class Options:
             value = getattr(self, name)
             valid = value >= 0 if _is_finite(value) else isinstance(value, str) and value == "auto"
             _require(valid, name, value, "a number from 0 up, or 'auto'")
-        ranges = {
+        ranges: dict[str, tuple[Callable[[Any], bool], str]] = {
             "threshold": (lambda v: 0 < v < 1, "a number between 0 and 1"),
             "min_frequency": (lambda v: v == 0 or v >= 1, "a number of rows"),
             "min_bin_share": (lambda v: 0 < v <= 0.5, "a share above 0, up to 0.5"),

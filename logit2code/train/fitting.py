@@ -1,0 +1,145 @@
+"""`fit`, from the rows to the finished model."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from logit2code.model.core import Model
+from logit2code.model.definition import Covariance
+from logit2code.train import assembly, parallel
+from logit2code.train.curvature import inverse
+from logit2code.train.data import Data
+from logit2code.train.gradient import ascend
+from logit2code.train.objective import Objective
+from logit2code.train.options import Options
+from logit2code.train.penalties import choose_penalties
+from logit2code.train.problem import Problem, Progress
+from logit2code.train.rows import read_rows
+from logit2code.train.solver import Solution
+from logit2code.train.start import class_totals
+from logit2code.train.wording import counted, listed
+
+MOST_COVARIANCE_PARAMETERS = 1_000  # a million numbers in the model file
+
+
+def fit(X: Any, y: Any, progress: Progress | None = None, **options: Any) -> Model:
+    """Train a logistic regression on raw data.
+
+    `y` is a column, or the name of one in X. `progress` is called with a short status now and
+    then. The options are the fields of `Options`. The model's `notes` say what training did.
+    """
+    settings = Options.of(options)
+    with parallel.training():
+        return fit_data(Data.of(read_rows(X, y, settings), settings), settings, progress)
+
+
+def fit_batches(
+    batches: Callable[[], Iterable[Any]],
+    target: str,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Model:
+    """`fit` for more rows than memory holds.
+
+    `batches()` gives the same Polars frames afresh for each pass, all with the same typed columns.
+    Every column but `target` and the one that `weights` names is an input.
+    """
+    settings = Options.of(options)
+    if progress:
+        progress("Surveying the rows")
+    with parallel.training():
+        return fit_data(Data.streamed(batches, target, settings), settings, progress)
+
+
+def fit_data(data: Data, options: Options, progress: Progress | None = None) -> Model:
+    problem = Problem(data, options)
+    notes = [*_data_notes(data, options), *problem.design.notes]
+    l2, l1 = choose_penalties(problem, notes, progress)
+    if progress:
+        passes = count(1)
+        problem.matrix.on_pass = lambda: progress(f"Fitting, pass {next(passes)}")
+    objective = problem.objective(l2, l1)
+    solution = problem.optimum(objective)
+    notes += problem.collinearity_notes(objective)
+    if options.solver == "gradient":
+        solution = _by_gradient(objective, solution, options, notes)
+    design, parameters = problem.design, objective.expand(solution.parameters)
+    logits = assembly.logits(design, parameters, parameters != 0 if l1 else objective.free)
+    if l1:
+        read = frozenset().union(*(logit.names for logit in logits))
+        offered = {name for column in design.dense for name in column.linear.names}
+        offered |= {factor.partition.spec.name for factor in design.factors}
+        if dropped := [name for name in design.inputs if name in offered and name not in read]:
+            notes.append(f"Left out {listed(dropped)}: given no weight by l1.")
+    covariance = _covariance(objective, solution, options, notes)
+    return assembly.model(
+        design,
+        data.survey.classes,
+        logits,
+        threshold=float(options.threshold),
+        covariance=covariance,
+        statistics=_statistics(objective, solution),
+        notes=tuple(notes),
+    )
+
+
+def _data_notes(data: Data, options: Options) -> list[str]:
+    notes = []
+    if data.survey.incomplete:
+        notes.append(f"Left out {counted(data.survey.incomplete, 'row')} with a missing value.")
+    if not data.is_whole:
+        notes.append(
+            f"The weights were fitted to all {data.survey.rows:,} rows; any medians, quartiles, "
+            f"automatic bins and automatic penalties come from a sample of {len(data.held):,}."
+        )
+    if options.balanced:
+        notes.append("The classes were balanced, so probabilities do not follow their true shares.")
+    return notes
+
+
+def _by_gradient(
+    objective: Objective, optimum: Solution, options: Options, notes: list[str]
+) -> Solution:
+    rate, iterations = options.learning_rate, options.iterations
+    solution, distance = ascend(objective, optimum.parameters, rate, iterations)
+    if not solution.converged:
+        notes.append(
+            f"Gradient ascent has not converged: after {counted(iterations or 0, 'step')} a scaled "
+            f"weight is {distance:.2g} from the optimum; raise iterations or learning_rate."
+        )
+        warnings.warn(notes[-1], RuntimeWarning, stacklevel=4)
+    return solution
+
+
+def _covariance(
+    objective: Objective, solution: Solution, options: Options, notes: list[str]
+) -> Covariance | None:
+    if objective.l1 or objective.l2 or not solution.converged:
+        return None
+    if options.balanced:
+        notes.append("There are no standard errors: balancing weights are not counts of rows.")
+        return None
+    if len(solution.parameters) > MOST_COVARIANCE_PARAMETERS:
+        notes.append(f"There are no standard errors above {MOST_COVARIANCE_PARAMETERS:,} weights.")
+        return None
+    if options.firth:
+        notes.append("Firth's correction: the standard errors come from the inverse of X'WX.")
+    matrix = inverse(objective.information(solution.parameters))
+    return assembly.covariance(objective.matrix.design, objective.free, matrix)
+
+
+def _statistics(objective: Objective, solution: Solution) -> dict[str, float]:
+    totals = class_totals(objective)
+    statistics = {
+        "rows": objective.matrix.rows,
+        "deviance": 2 * solution.loss,
+        "null_deviance": -2 * float(totals @ np.log(totals / totals.sum())),
+        "l1": objective.l1,
+        "l2": objective.l2,
+    }
+    if not (objective.l1 or objective.l2):
+        statistics["aic"] = 2 * solution.loss + 2 * len(solution.parameters)
+    return {name: float(value) for name, value in statistics.items()}

@@ -1,0 +1,110 @@
+"""The design applied to rows: blocks that are made when a pass needs them."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logit2code.model.links import Floats
+from logit2code.train import parallel
+from logit2code.train.blocks import Block, block_rows
+from logit2code.train.data import Data
+from logit2code.train.derived import TermReader
+from logit2code.train.design import Design
+from logit2code.train.rows import Rows
+
+_MOST_KEPT_CELLS = 1 << 20  # a table this small keeps its blocks from pass to pass
+
+
+class Matrix:
+    """The rows of one fit. `class_weights` multiply their frequency weights."""
+
+    def __init__(self, design: Design, data: Data, class_weights: Floats | None = None) -> None:
+        self.design, self.data, self.class_weights = design, data, class_weights
+        self.rows = data.survey.rows
+        self._batch = self._encode(data.held) if data.is_whole else None
+        self.on_pass: Callable[[], None] = lambda: None
+
+    def total(self, function: Callable[[Iterable[Block]], Any], *, split: bool = True) -> Any:
+        """One pass: the sum of the function over runs of blocks, or over whole batches."""
+        self.on_pass()
+        batches = [self._batch] if self._batch else map(self._encode, self.data.batches())
+        return reduce(operator.add, (batch.total(function, split) for batch in batches))
+
+    def part(self, places: NDArray[np.intp], class_weights: Floats | None = None) -> "Matrix":
+        """Some of the held rows, with a further weight for each class."""
+        part = object.__new__(Matrix)
+        part.design, part.data, part.rows = self.design, self.data, len(places)
+        factors = [w for w in (self.class_weights, class_weights) if w is not None]
+        part.class_weights = np.prod(factors, axis=0) if factors else None
+        part._batch = part._encode(self.data.held.subset(places), keep=True)
+        part.on_pass = lambda: None
+        return part
+
+    def _encode(self, rows: Rows, *, keep: bool = False) -> "_Batch":
+        small = len(rows) * (len(self.design.dense) + len(self.design.factors)) <= _MOST_KEPT_CELLS
+        keep = keep or (small and self.data.is_whole)
+        return _Batch(
+            self.design, rows, rows.labels(self.data.survey.classes), self.class_weights, keep
+        )
+
+
+class _Batch:
+    def __init__(
+        self,
+        design: Design,
+        rows: Rows,
+        labels: NDArray[Any],
+        class_weights: Floats | None,
+        keep: bool,
+    ) -> None:
+        self._design, self._rows, self._labels = design, rows, labels
+        self._class_weights = class_weights
+        self._plain = [column.text for column in design.dense if column.plain]
+        self._others = design.dense[len(self._plain) :]
+        self._shifts = design.shifts if design.shifts.any() else None
+        computed = [column.linear for column in self._others if column.lookup is None]
+        self._terms = TermReader(computed, design.inputs, rows)
+        self._looked_up = [
+            column.lookup and column.lookup[0].codes(rows) for column in self._others
+        ]
+        self._codes = [factor.partition.codes(rows) for factor in design.factors]
+        viewed = rows.matrix is not None and not self._others and not design.factors
+        self._spans = list(rows.spans(block_rows(len(design.dense), viewed)))
+        self._kept = list(parallel.each(self._block, self._spans)) if keep else None
+
+    def total(self, function: Callable[[Iterable[Block]], Any], split: bool) -> Any:
+        def run(indices: Sequence[int]) -> Any:
+            kept = self._kept
+            return function(kept[i] if kept else self._block(self._spans[i]) for i in indices)
+
+        everything = range(len(self._spans))
+        runs = parallel.parts(everything) if split else [everything]
+        return reduce(operator.add, parallel.each(run, runs))
+
+    def _block(self, at: slice) -> Block:
+        labels, weights = self._labels[at], self._rows.weights(at)
+        if self._class_weights is not None:
+            by_class = self._class_weights.take(labels)
+            weights = by_class if weights is None else by_class * weights
+        codes = [column[at].astype(np.intp) for column in self._codes]
+        return Block(self._design.layout, self._dense(at), codes, labels, weights)
+
+    def _dense(self, at: slice) -> Floats:
+        if not self._others:
+            return self._rows.numbers(self._plain, at, self._shifts)
+        columns = np.empty((len(self._design.dense), self._rows.count(at)))
+        for row, name in zip(columns, self._plain, strict=False):
+            row[:] = self._rows.values(name, at)
+        evaluate, rest = self._terms.evaluator(at), columns[len(self._plain) :]
+        for row, column, codes in zip(rest, self._others, self._looked_up, strict=True):
+            if column.lookup is None or codes is None:
+                row[:] = evaluate(column.linear)
+            else:
+                column.lookup[1].take(codes[at], out=row, mode="wrap")
+        if self._shifts is not None:
+            columns -= self._shifts[:, None]
+        return columns.T

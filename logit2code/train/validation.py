@@ -1,0 +1,83 @@
+"""Out-of-fold figures, with everything learned inside each fold."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logit2code.errors import DataError, Error
+from logit2code.model import metrics
+from logit2code.model.inputs import Label
+from logit2code.model.links import Floats
+from logit2code.train import parallel
+from logit2code.train.data import Data
+from logit2code.train.fitting import fit_data
+from logit2code.train.folds import split
+from logit2code.train.options import Options
+from logit2code.train.problem import Progress
+from logit2code.train.rows import read_rows
+from logit2code.train.survey import Survey
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The figures are over all the scored rows together, with their frequency weights."""
+
+    accuracy: float
+    auc: float
+    log_loss: float
+    folds: int
+    scored: int
+    unscored: int  # rows with no figure: a level or a gap that their fold never saw, or left out
+    classes: tuple[Label, ...]
+    probabilities: Floats = field(repr=False)  # every row x classes, NaN where it has no score
+    labels: NDArray[np.integer] = field(repr=False)  # each row's place in `classes`
+
+
+def cross_validate(
+    X: Any,
+    y: Any,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Validation:
+    """Score each row by a model that `fit` made, with these options, from the other folds."""
+    settings = Options.of(options)
+    with parallel.training():
+        rows = read_rows(X, y, settings)
+        classes = Survey([rows], settings).classes
+        labels = rows.labels(classes)
+        found = np.empty((len(rows), len(classes)))
+        for number, (train, test) in enumerate(split(labels, classes, folds, seed), start=1):
+            if progress:
+                progress(f"Cross-validating, fold {number} of {folds}")
+            try:
+                model = fit_data(Data.of(rows.subset(train), settings), settings)
+            except Error as error:
+                cause = str(error)[0].lower() + str(error)[1:]
+                raise type(error)(f"In fold {number} of {folds}, {cause}") from error
+            found[test] = model.predict_proba(rows.subset(test).table())
+    scored = np.flatnonzero(~np.isnan(found[:, 0]))
+    if not len(scored):
+        raise DataError(
+            "No row could be scored, as each has a level that the other folds lack; drop any id "
+            "column, or use unseen='average'."
+        )
+    everything = rows.unfiltered()
+    probabilities = np.full((len(everything), len(classes)), np.nan)
+    probabilities[slice(None) if rows.keep is None else rows.keep] = found
+    found, labels, weights = found[scored], labels[scored], rows.weights(scored)
+    chosen = found[:, 1] > settings.threshold if len(classes) == 2 else found.argmax(axis=1)
+    return Validation(
+        accuracy=float(np.average(chosen == labels, weights=weights)),
+        auc=metrics.auc(labels, found, weights),
+        log_loss=metrics.log_loss(labels, found, weights),
+        folds=folds,
+        scored=len(scored),
+        unscored=len(everything) - len(scored),
+        classes=classes,
+        probabilities=probabilities,
+        labels=everything.labels(classes).astype(np.intp),
+    )
