@@ -85,7 +85,7 @@ def inverse(matrix: Floats) -> Floats:
     scale = 1.0 / np.sqrt(matrix.diagonal())
     both = np.outer(scale, scale)
     inverted = np.linalg.inv(matrix * both) * both
-    return np.asarray(inverted + inverted.T) / 2
+    return np.asarray((inverted + inverted.T) / 2)
 
 
 def _lasso(matrix: Floats, gradient: Floats, start: Floats, l1: Floats) -> Floats:

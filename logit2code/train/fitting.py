@@ -62,7 +62,7 @@ def fit_data(data: Data, options: Options, progress: Progress | None = None) -> 
         passes = count(1)
         problem.matrix.on_pass = lambda: progress(f"Fitting, pass {next(passes)}")
     objective = problem.objective(l2, l1)
-    solution = problem.optimum(objective)
+    objective, solution = problem.keep_trends(objective, problem.optimum(objective), notes)
     notes += problem.collinearity_notes(objective)
     if options.solver == "gradient":
         solution = _by_gradient(objective, solution, options, notes)
@@ -127,6 +127,8 @@ def _covariance(
         return None
     if options.firth:
         notes.append("Firth's correction: the standard errors come from the inverse of X'WX.")
+    if any(column.lookup for column in objective.matrix.design.dense):
+        notes.append("The standard errors are too small, as they take automatic bins as given.")
     matrix = inverse(objective.information(solution.parameters))
     return assembly.covariance(objective.matrix.design, objective.free, matrix)
 

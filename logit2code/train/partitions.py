@@ -72,8 +72,8 @@ class Partition:
     averaged: Sequence[int] = ()  # slots that training never saw, scored at the average
 
     def codes(self, rows: Rows) -> NDArray[Any]:
-        """Each row's group."""
-        groups = [0] * len(self._features)
+        """Each row's group, or one more than the last for a slot that is in none."""
+        groups = [len(self.groups)] * len(self._features)
         for group, slots in enumerate(self.groups):
             for slot in slots:
                 groups[slot] = group
@@ -92,9 +92,11 @@ class Partition:
             for slot in slots
         }
         if by_slot and self.averaged:
-            mean = np.average([value or 0.0 for value in values], weights=self.counts)
-            by_slot |= dict.fromkeys(self.averaged, float(mean))
+            by_slot |= dict.fromkeys(self.averaged, self.average([v or 0.0 for v in values]))
         return Linear(0.0, {self._features[slot]: by_slot[slot] for slot in sorted(by_slot)})
+
+    def average(self, values: Sequence[float]) -> float:
+        return float(np.average(values, weights=self.counts))
 
     def indicator(self, group: int) -> Linear:
         share = self.counts[group] / self._total

@@ -1,7 +1,7 @@
 """Learning the design: rules for gaps, scalers, groups of levels, bins and extra terms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,11 @@ from logit2code.model.inputs import MISSING, UNSEEN, Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import linear_text, number_text
 from logit2code.model.terms import Linear, fold
-from logit2code.train import derived
+from logit2code.train import derived, parallel
+from logit2code.train.binning import bin_input
 from logit2code.train.data import Data
 from logit2code.train.design import Dense, Design, Factor
+from logit2code.train.evidence import weights_of_evidence
 from logit2code.train.moments import Spread, quantiles, spread_of
 from logit2code.train.options import Options
 from logit2code.train.partitions import Cuts, Partition
@@ -42,9 +44,12 @@ class _Planner:
 
     def design(self) -> Design:
         self._check_named_columns()
+        automatic = self._automatic_bins()
         for place, spec in enumerate(self._inputs.values()):
             if self._is_constant(spec):
                 self._leave_out(spec.name, "the same in every row")
+            elif spec.name in automatic:
+                self._add_evidence(place, *automatic[spec.name])
             elif spec.is_category:
                 self._add_category(place, spec)
             elif self._options.edges(spec.name):
@@ -84,6 +89,9 @@ class _Planner:
         given = {name for name in levels if options.edges(name) not in (None, "auto")}
         for name in given | (options.special.keys() & levels.keys()):
             raise DataError(f"Edges and special codes need numbers, and {name!r} is a category.")
+        for name in options.monotone if isinstance(options.monotone, Mapping) else ():
+            if name in levels and options.trend(name) != "none":
+                raise DataError(f"A category has no order to follow; drop {name!r} from monotone.")
         for name in options.reference:
             if options.edges(name) == "auto":
                 raise DataError(f"Automatic bins have no base level; drop {name!r} from reference.")
@@ -92,6 +100,35 @@ class _Planner:
 
     def _leave_out(self, text: str, reason: str) -> None:
         self._left_out.setdefault(reason, []).append(text)
+
+    def _automatic_bins(self) -> dict[str, tuple[Partition, Floats]]:
+        options, held, classes = self._options, self._data.held, self._survey.classes
+        specs = [spec for spec in self._inputs.values() if options.edges(spec.name) == "auto"]
+        specs = [spec for spec in specs if not self._is_constant(spec)]
+        if not specs:
+            return {}
+        labels = held.labels(classes)
+        if len(classes) > 2 or labels.min() == labels.max():
+            raise DataError("Automatic bins need rows of just two classes; give the edges instead.")
+        found = parallel.each(lambda spec: bin_input(spec, held, labels, options), specs)
+        return {spec.name: each for spec, each in zip(specs, found, strict=True)}
+
+    def _add_evidence(self, place: int, partition: Partition, counts: Floats) -> None:
+        """One weight for all of an input's bins, which keeps their trend."""
+        name = partition.spec.name
+        risks = -weights_of_evidence(counts, counts.sum(axis=1))
+        spread = spread_of(risks, counts.sum(axis=0))
+        if not spread.varies:
+            self._leave_out(name, "no bins of at least min_bin_share differ in outcome")
+            return
+        if partition.cuts:
+            self._note_absent_codes(
+                name, partition.cuts, partition.averaged, "gets the average weight"
+            )
+        lookup = partition, np.append(risks, partition.average(risks.tolist()))
+        fixed = partition.cuts is not None and self._options.trend(name) in ("rising", "falling")
+        linear = partition.table(risks.tolist())
+        self._dense.append(Dense(name, place, linear, spread, lookup=lookup, never_negative=fixed))
 
     def _add_category(self, place: int, spec: Input) -> None:
         name, options = spec.name, self._options
@@ -145,7 +182,7 @@ class _Planner:
         if len(groups) == 1:
             self._leave_out(name, "every row is in the same bin")
             return
-        self._note_absent_codes(name, cuts, by_slot, "gets the average weight")
+        self._note_absent_codes(name, cuts, averaged, "gets the average weight")
         if spec.missing_ok:
             gaps = counted(by_slot[-1], "row")
             self._notes.append(f"{name!r} is missing in {gaps}: missing is a bin of its own.")
@@ -176,11 +213,13 @@ class _Planner:
         for slot in map(cuts.slot_of, cuts.special):
             if by_slot[slot]:
                 self._add_flag(place, Linear.of(features[slot]), float(by_slot[slot]))
-        self._note_absent_codes(name, cuts, by_slot, "is read as the median")
+        self._note_absent_codes(
+            name, cuts, np.flatnonzero(by_slot == 0).tolist(), "is read as the median"
+        )
 
-    def _note_absent_codes(self, name: str, cuts: Cuts, by_slot: Floats, rule: str) -> None:
+    def _note_absent_codes(self, name: str, cuts: Cuts, empty: Sequence[int], rule: str) -> None:
         for code in cuts.special:
-            if not by_slot[cuts.slot_of(code)]:
+            if cuts.slot_of(code) in empty:
                 self._notes.append(f"No row has {name}={number_text(code)}: that code {rule}.")
 
     def _add_flag(self, place: int, flag: Linear, count: float) -> None:

@@ -1,6 +1,7 @@
 """One table made ready for fitting, at any penalty."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,7 @@ from logit2code.train.options import Options
 from logit2code.train.planning import plan
 from logit2code.train.solver import Solution, minimise
 from logit2code.train.start import solve
+from logit2code.train.wording import listed
 
 Progress = Callable[[str], None]
 MOST_PARAMETERS = 1_000_000
@@ -55,6 +57,32 @@ class Problem:
         if not solution.converged:
             raise diagnosis.failure(objective, solution.parameters)
         return solution
+
+    def keep_trends(
+        self, objective: Objective, solution: Solution, notes: list[str]
+    ) -> tuple[Objective, Solution]:
+        """Refit without any input whose weight would reverse the trend that was asked for."""
+        while True:
+            weights = objective.expand(solution.parameters)[0] * self.design.deviations
+            columns = enumerate(self.design.dense, start=1)
+            backwards = {p: column for p, column in columns if column.lookup and weights[p] < 0}
+            barred = [p for p, column in backwards.items() if column.never_negative]
+            if not barred:
+                break
+            worst, free = min(barred, key=weights.__getitem__), objective.free.copy()
+            free[0, worst] = False
+            notes.append(
+                f"Left out {backwards[worst].text!r}: beside the others, it goes against monotone."
+            )
+            start = objective.expand(solution.parameters)[free]
+            objective = replace(objective, free=free)
+            solution = self.optimum(objective, start)
+        if backwards:
+            notes.append(
+                f"{listed([column.text for column in backwards.values()])}: beside the other "
+                "inputs, the riskier bins get the lower weights; consider dropping."
+            )
+        return objective, solution
 
     def collinearity_notes(self, objective: Objective) -> list[str]:
         if objective.l1 or objective.l2:

@@ -115,7 +115,7 @@ def read_rows(X: Any, y: Any, options: Options) -> Rows:
     columns = {name: _input(table, name, options) for name in names}
     numeric = not apart and not any(isinstance(column, Coded) for column in columns.values())
     matrix = table.numeric_block(names) if numeric else None
-    weights = None if options.weights is None else _weights(table, options.weights)
+    weights = None if options.weights is None else read_weights(table, options.weights)
     rows = Rows(columns, matrix, target, weights)
     if options.missing == "drop":
         rows = _complete(rows)
@@ -161,7 +161,7 @@ def _beside(table: Table, source: Any, what: str) -> Column:
     return source
 
 
-def _weights(table: Table, source: Any) -> Floats:
+def read_weights(table: Table, source: Any) -> Floats:
     column = _beside(table, source, "weights")
     if isinstance(column, Coded):
         known = [v if isinstance(v, numbers.Real) else np.nan for v in column.values]
