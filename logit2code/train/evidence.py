@@ -123,9 +123,8 @@ def _bin_groups(spec: Input, bins: Bins, weights: dict[int, float]) -> list[_Gro
     for weight, run in groupby(ordinary, lambda slot: weights.get(slot, 0.0)):
         slots = list(run)
         low, high = edges[max(slots[0] - 1, 0) : slots[0]], edges[slots[-1] : slots[-1] + 1]
-        found.append(
-            (bin_text(Bins(bins.argument, low + high), len(low), spec.name), slots, weight)
-        )
+        text = bin_text(Bins(bins.argument, low + high), len(low), spec.name)
+        found.append((text if low + high else f"{spec.name}=(any other)", slots, weight))
     return found + [
         (bin_text(bins, slot, spec.name), [slot % (count + 2)], weights.get(slot, 0.0))
         for slot in [*apart, *[MISSING_BIN] * spec.missing_ok]

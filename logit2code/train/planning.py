@@ -13,7 +13,7 @@ from logit2code.model import build
 from logit2code.model.inputs import MISSING, UNSEEN, Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import linear_text, number_text
-from logit2code.model.terms import Linear, fold
+from logit2code.model.terms import Linear
 from logit2code.train import derived, parallel
 from logit2code.train.binning import bin_input
 from logit2code.train.data import Data
@@ -236,12 +236,14 @@ class _Planner:
             return linear
         edges = self._options.edges(name)
         cuts = Cuts(() if isinstance(edges, str) else tuple(edges or ()), tuple(special))
-        flags = (Linear.of(cuts.features(name)[cuts.slot_of(code)]) for code in special)
-        is_special, median = fold(flags, [1.0] * len(special)), self._median(name)
+        features, median = cuts.features(name), self._median(name)
+        kept = [slot for slots in cuts.bins for slot in slots] + [-1] * spec.missing_ok
+        is_kept = Linear(0.0, {features[slot]: 1.0 for slot in kept})
+        is_special = Linear(0.0, {features[cuts.slot_of(code)]: 1.0 for code in special})
         far = abs(median) > _LARGEST_FOLDED_OFFSET * np.nanstd(self._held_values(name))
         centre = median if far else 0.0
         # Multiplied by zero, since subtracting a code such as 99999999 again would cost digits.
-        masked = build.product([build.shift(linear, centre), 1.0 - is_special])
+        masked = build.product([build.shift(linear, centre), is_kept])
         return masked + is_special * (median - centre) + centre
 
     def _held_values(self, name: str) -> NDArray[Any]:
