@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from logit2code.importers.statsmodels import from_statsmodels as from_statsmodels
     from logit2code.model.core import Model as Model
     from logit2code.model.core import load as load
+    from logit2code.model.scorecard import scorecard as scorecard
     from logit2code.targets.c import to_c as to_c
     from logit2code.targets.excel import to_excel as to_excel
     from logit2code.targets.excel import to_workbook as to_workbook
@@ -41,6 +42,7 @@ _HOMES = {
     "from_spark": "importers.spark",
     "from_statsmodels": "importers.statsmodels",
     "load": "model.core",
+    "scorecard": "model.scorecard",
     "to_c": "targets.c",
     "to_excel": "targets.excel",
     "to_python": "targets.python",
