@@ -1,0 +1,108 @@
+"""The command line: one file a command.
+
+Nothing here imports NumPy, Polars or sympy until a command runs, so that `--help` is quick.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from logit2code.cli import build, export, fit, report, score, scorecard, show, terminal, verify
+from logit2code.cli.groups import with_groups
+from logit2code.errors import Error
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "build": build.build,
+    "fit": fit.fit,
+    "scorecard": scorecard.scorecard,
+    "export": export.export,
+    "verify": verify.verify,
+    "score": score.score,
+    "show": show.show,
+    "report": report.report,
+}
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and give its exit status."""
+    terminal.prepare(arguments)
+    try:
+        command = typer.main.get_command(_application(arguments))
+        with command.make_context("logit2code", list(arguments) or ["--help"]) as context:
+            command.invoke(context)
+        sys.stdout.flush()
+    except typer.Exit as done:
+        return done.exit_code
+    except KeyboardInterrupt:
+        terminal.fail("Interrupted; no file is left half written.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Or Python would complain once more when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except BaseException as error:  # a panic in a compiled library is no Exception
+        if isinstance(error, SystemExit) or (_is_fault(error) and os.getenv("LOGIT2CODE_DEBUG")):
+            raise
+        terminal.fail(_explain(error))
+        return BAD_INPUT
+    return 0
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_top)
+    # Setting a command up takes some milliseconds, so the one that is asked for stands alone.
+    asked = [name for name in arguments[:1] if name in COMMANDS]
+    for name in asked or COMMANDS:
+        app.command(name)(with_groups(COMMANDS[name]))
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        terminal.say(f"logit2code {version('logit2code')}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Logistic regression as verified SQL, Excel, C and Python scorers."""
+
+
+def _is_fault(error: BaseException) -> bool:
+    expected = isinstance(error, Error | OSError | MemoryError)
+    return not expected and not hasattr(error, "format_message")
+
+
+def _explain(error: BaseException) -> str:
+    if hasattr(error, "format_message"):
+        return f"{' '.join(error.format_message().split())} See --help."
+    if isinstance(error, MemoryError):
+        return "The memory ran out; use fewer rows or columns, or a larger machine."
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror or error}; check the path and the free space."
+    if isinstance(error, Error):
+        return str(error)
+    return (
+        f"logit2code has a fault ({type(error).__name__}: {error}); please report it, with what "
+        "the same command prints under LOGIT2CODE_DEBUG=1."
+    )

@@ -2,15 +2,19 @@
 
 from logit2code.tables.options import ReadOptions
 from logit2code.tables.rows import open_source
-from logit2code.tables.scoring import InputReader
+from logit2code.tables.scoring import InputReader, Sample
 from logit2code.tables.training import Roles, TypedTable, read_table, type_table
+from logit2code.tables.writing import write_csv, write_table
 
 __all__ = [
     "InputReader",
     "ReadOptions",
     "Roles",
+    "Sample",
     "TypedTable",
     "open_source",
     "read_table",
     "type_table",
+    "write_csv",
+    "write_table",
 ]

@@ -76,8 +76,8 @@ class Names:
         for place, name in enumerate(names):
             self._loose[folded(name)].append(place)
 
-    def __contains__(self, name: str) -> bool:
-        return folded(name) in self._loose
+    def __contains__(self, name: object) -> bool:
+        return folded(str(name)) in self._loose
 
     def find(self, name: str) -> str:
         return self._names[self.place(name)]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from logit2code.errors import DataError
@@ -57,6 +58,19 @@ def data_chunks(source: Source) -> Iterator[Chunk]:
             held = chunk
     if held and (last := _without_totals(held, source)):
         yield last
+
+
+def no_rows() -> DataError:
+    return DataError("The file has a header but no rows; give one with data.")
+
+
+def thinned(frame: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
+    """A random share of the rows, in their order."""
+    if share >= 1:
+        return frame
+    kept = frame.filter(np.random.default_rng(seed).random(len(frame)) < share)
+    # Filtered text would keep that of all the rows alive.
+    return pl.DataFrame([column + "" if column.dtype == pl.String else column for column in kept])
 
 
 def _without_empty_rows(chunk: Chunk) -> Chunk:

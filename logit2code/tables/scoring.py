@@ -2,46 +2,71 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
 from logit2code.errors import DataError
+from logit2code.model.columns import Table
+from logit2code.model.definition import Definition
 from logit2code.model.inputs import Input
 from logit2code.tables.cells import as_numbers, as_text, blanked, has_percent
 from logit2code.tables.header import folded, tidy
 from logit2code.tables.numbers import Mark
-from logit2code.tables.rows import data_chunks
+from logit2code.tables.rows import data_chunks, no_rows, thinned
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.survey import Tally, decimal_mark
+
+_SAMPLE_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    frame: pl.DataFrame
+    rows: int  # in the whole file
 
 
 class InputReader:
     """Keeps every row. A word where a number belongs becomes infinity, which gets no score."""
 
-    def __init__(self, source: Source, inputs: Sequence[Input]) -> None:
+    def __init__(
+        self, source: Source, inputs: Sequence[Input], target: Input | None = None
+    ) -> None:
+        """The `target`, whose levels are the classes, is read in any letter case."""
+        inputs = [*inputs, target] if target else inputs
         self._source, self._inputs, self._options = source, inputs, source.options
+        self._target = target
         self.columns = {spec.name: source.columns.find(spec.name) for spec in inputs}
         for column, count in Counter(self.columns.values()).items():
             if count > 1:
                 raise DataError(
-                    f"Two of the model's inputs fit the column {column!r}; give each a column of "
-                    "its exact name."
+                    f"The column {column!r} would be read for two purposes; give each input, and "
+                    "any target or weights, a column of its exact name."
                 )
         self._marks: dict[str, Mark] = {}
-        key = self._key = folded if self._options.case == "merge" else tidy
-        self._levels = {spec.name: _by_key(spec, key) for spec in inputs if spec.is_text}
 
     def batches(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
         """Each chunk of the file, with the same rows as the model's inputs."""
+        chunk = None
         for chunk in data_chunks(self._source):
-            yield chunk, pl.DataFrame({i.name: self._read(i, chunk) for i in self._inputs})
+            yield chunk, self.read(chunk)
+        if chunk is None:
+            raise no_rows()
 
-    def frame(self) -> pl.DataFrame:
-        frames = [typed for _, typed in self.batches()]
-        if not frames:
-            raise DataError("The file has a header but no rows; give one with data.")
-        return pl.concat(frames)
+    def read(self, chunk: Chunk) -> pl.DataFrame:
+        return pl.DataFrame({spec.name: self._read(spec, chunk) for spec in self._inputs})
+
+    def sample(self) -> Sample:
+        """All the rows, or of a large file a random share of them that is the same each time."""
+        most, kept, rows, share = _SAMPLE_CELLS // len(self._inputs), [], 0, 1.0
+        for _, typed in self.batches():
+            rows += len(typed)
+            kept.append(thinned(typed, share, rows))
+            if sum(map(len, kept)) > most:
+                kept, share = [thinned(pl.concat(kept), 0.5, rows + 1)], share / 2
+        return Sample(pl.concat(kept), rows)
 
     def _read(self, spec: Input, chunk: Chunk) -> pl.Series:
         name = self.columns[spec.name]
@@ -56,14 +81,17 @@ class InputReader:
 
     def _match(self, spec: Input, cells: pl.Series) -> pl.Series:
         """Each cell as the level that it is exactly, or else the one that it is when trimmed."""
-        text, levels = as_text(cells), self._levels[spec.name]
-        key = folded if cells.dtype == pl.Boolean else self._key
-        levels = levels if key is self._key else _by_key(spec, key)
+        any_case = (
+            self._options.case == "merge" or spec is self._target or cells.dtype == pl.Boolean
+        )
+        text, key = as_text(cells), folded if any_case else tidy
         if cells.dtype == pl.String and "" in spec.codes:
             text = text.fill_null("")
-        strange = (cell for cell in text.drop_nulls().unique() if cell not in spec.codes)
-        found = {cell: levels.get(key(cell), cell if cell.strip() else None) for cell in strange}
-        return text.replace(found) if found else text
+        strange = [cell for cell in text.drop_nulls().unique().to_list() if cell not in spec.codes]
+        if not strange:
+            return text
+        levels = _by_key(spec, key)
+        return text.replace({c: levels.get(key(c), c if c.strip() else None) for c in strange})
 
     def _mark(self, name: str, chunk: Chunk) -> Mark:
         """The first chunk that shows a mark settles it; an ambiguous one waits for the file."""
@@ -86,6 +114,29 @@ class InputReader:
                 if chunk.cells[name].dtype == pl.String:
                     tally.add(chunk, self._options.na)
         return tallies
+
+
+def find_target(source: Source, model: Definition) -> str | None:
+    """The one column that is no input and holds the model's classes, if there is one."""
+    taken = {"prediction", *InputReader(source, model.inputs).columns.values()}
+    first = next(data_chunks(source), None)
+    if first is None:
+        raise no_rows()
+    found = []
+    for name in source.names:
+        spec = Input(name, model.classes)
+        with suppress(DataError):
+            if name not in taken:
+                codes = Table(InputReader(source, [], spec).read(first)).slots(spec)
+                known = codes[codes < len(model.classes)]
+                if len(set(known)) > 1 and len(known) > (codes > len(model.classes)).sum() * 10:
+                    found.append(name)
+    if len(found) > 1:
+        raise DataError(
+            f"Both {found[0]!r} and {found[1]!r} hold the model's classes; name the outcomes "
+            "with --target."
+        )
+    return found[0] if found else None
 
 
 def _by_key(spec: Input, key: Callable[[str], str]) -> dict[str, str]:

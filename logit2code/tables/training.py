@@ -14,7 +14,7 @@ from logit2code.errors import DataError
 from logit2code.tables.header import unnamed
 from logit2code.tables.inference import Column, Inference
 from logit2code.tables.options import DEFAULTS, ReadOptions
-from logit2code.tables.rows import data_chunks, open_source
+from logit2code.tables.rows import data_chunks, no_rows, open_source, thinned
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.spool import Spool
 from logit2code.tables.survey import Tally
@@ -60,7 +60,7 @@ class TypedTable:
         if self.rows <= rows:
             return self.frame
         share = rows / self.rows
-        return pl.concat(batch.sample(fraction=share, seed=0) for batch in self.batches())
+        return pl.concat(thinned(batch, share, seed) for seed, batch in enumerate(self.batches()))
 
 
 def read_table(
@@ -86,7 +86,7 @@ def type_table(
         held = held[:1] if large else [*held, chunk]
         progress(f"Reading: {rows:,} rows")
     if not rows:
-        raise DataError("The file has a header but no rows; give one with data.")
+        raise no_rows()
     columns = _columns(source, roles, names, Inference(source, tallies, held[0]))
     if large:
         return _convert(data_chunks(source), columns, source, roles, Spool(), progress)

@@ -1,0 +1,3 @@
+from logit2code.cli import main
+
+main()

@@ -1,0 +1,117 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from logit2code.cli import output, summary, terminal
+from logit2code.cli.arguments import DataFile, Force, Newer, Seed, Target
+from logit2code.cli.card_options import Carding, with_card
+from logit2code.cli.checks import disagrees, file_names, make_exports, run_checks
+from logit2code.cli.export_options import Exporting, check_options
+from logit2code.cli.fit_options import Fitting
+from logit2code.cli.groups import check_choice, listed
+from logit2code.cli.read_options import Reading
+from logit2code.cli.samples import WORKBOOK_ROWS, read_sample
+from logit2code.cli.terminal import Progress
+from logit2code.cli.training import Training, print_validation
+from logit2code.errors import Error
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from logit2code.model.core import Model
+    from logit2code.report import Evidence
+    from logit2code.train import Validation
+
+_FOLDS = 5
+_ROWS_MEASURED = 100_000
+_TERMS_PRINTED = 60
+
+
+def build(
+    *,
+    data: DataFile,
+    target: Target,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    to: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TARGETS", help="Only these of sql, excel, workbook, c, python."),
+    ] = None,
+    scorecard: Annotated[bool, typer.Option("--scorecard", help="Add points and reasons.")] = False,
+    cv: Annotated[
+        int | None, typer.Option(metavar="K", help="Folds for the report's figures; by default 5.")
+    ] = None,
+    seed: Seed = 0,
+    newer: Newer = None,
+    force: Force = False,
+    fitting: Fitting,
+    carding: Carding,
+    reading: Reading,
+    exporting: Exporting,
+) -> None:
+    """Train, export to every target, verify each in a real engine, and write a report."""
+    from logit2code.report import card_csv, report_html
+    from logit2code.targets.registry import TARGETS
+
+    targets = [check_choice("to", name, TARGETS) for name in dict.fromkeys(listed(to) or TARGETS)]
+    check_options(targets, exporting)
+    if carding and not scorecard:
+        raise Error(f"--{min(carding).replace('_', '-')} shapes a scorecard; add --scorecard.")
+    sources = [data, newer, exporting.get("like")]
+    output.check_folder(out, [output.MODEL_FILE, output.REPORT_FILE], sources, force)
+    with terminal.progress() as say:
+        training = Training.read(data, target, reading, fitting, say)
+        model = training.fit(say)
+        model = with_card(model, carding) if scorecard else model
+        terminal.notes(model.notes)
+        rows = training.table.sample(_ROWS_MEASURED)
+        evidence, validation = _measure(training, model, rows, cv, seed, say)
+        later = read_sample(newer, model, reading).frame if newer else None
+        options = {**exporting, "data": next(training.table.batches()).head(WORKBOOK_ROWS)}
+        exports, notes = make_exports(targets, model, options, say)
+        checks = run_checks(exports, rows, say)
+        files: dict[str, str | bytes] = {output.MODEL_FILE: model.to_json()}
+        for export in exports:
+            if disagrees(checks[file_names(export)]):
+                notes.append(f"Did not write {file_names(export)}, which disagreed with the model.")
+            else:
+                files |= export.files
+                notes += export.notes
+        say("Writing the report")
+        files[output.REPORT_FILE] = report_html(model, evidence, later, checks)
+        if model.card:
+            files[output.CARD_FILE] = card_csv(model)
+    notes += output.write_folder(out, model, files, sources, force)
+    terminal.notes([*evidence.warnings, *notes])
+    terminal.say(f"\nWrote {', '.join(files)} in {out}, from {training.table.rows:,} rows.")
+    if validation:
+        print_validation(validation, training.table.rows)
+    terminal.say()
+    summary.print_equation(model, _TERMS_PRINTED)
+    terminal.say()
+    summary.print_checks(checks)
+    if any(map(disagrees, checks.values())):
+        raise typer.Exit(1)
+
+
+def _measure(
+    training: Training,
+    model: "Model",
+    rows: "pl.DataFrame",
+    cv: int | None,
+    seed: int,
+    say: Progress,
+) -> tuple["Evidence", "Validation | None"]:
+    from logit2code.report import Evidence
+
+    weights = training.options.get("weights")
+    try:
+        validation = training.validate(rows, _FOLDS if cv is None else cv, seed, say)
+        if validation.classes != model.classes:
+            raise Error("A class is too rare to be in the sample.")
+    except Error as error:
+        if cv is not None:
+            raise
+        terminal.notes([f"There are no out-of-fold figures. {error}"])
+        return Evidence.of(model, rows, training.target, weights=weights, trained_on=True), None
+    return Evidence.of(model, rows, training.target, validation, weights=weights), validation

@@ -1,0 +1,41 @@
+"""The flags of a scorecard."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from logit2code.cli.groups import Group, flags_of, pairs
+
+if TYPE_CHECKING:
+    from logit2code.model.core import Model
+
+flag = flags_of("Scorecard")
+
+
+def _collect(
+    points: Annotated[float | None, flag("The points at --odds; by default 600.", "X")] = None,
+    odds: Annotated[float | None, flag("Odds against the positive class; 50.", "X")] = None,
+    pdo: Annotated[float | None, flag("Points to double the odds; 20.", "X")] = None,
+    whole: Annotated[
+        bool | None,
+        flag("Whole points; the default if all inputs have bins.", None, "--whole/--no-whole"),
+    ] = None,
+    reasons: Annotated[
+        list[str] | None, flag("Your code and wording for a reason.", "INPUT=TEXT")
+    ] = None,
+    reason_count: Annotated[int | None, flag("Reasons a case; by default 4.", "N")] = None,
+) -> dict[str, Any]:
+    return {key: value for key, value in locals().items() if value is not None and value != []}
+
+
+Carding: TypeAlias = Annotated[dict[str, Any], Group(_collect)]
+
+
+def with_card(model: "Model", flags: Mapping[str, Any], data: Any = None) -> "Model":
+    from logit2code.model.scorecard import scorecard, unbinned_inputs
+    from logit2code.tables.header import Names
+
+    inputs = Names(list(model.by_name))
+    texts = pairs("reasons", flags.get("reasons"))
+    reasons = {inputs.find(name) if name in inputs else name: text for name, text in texts.items()}
+    options = {"whole": not unbinned_inputs(model), **flags, "reasons": reasons}
+    return scorecard(model, data=data, **options)

@@ -1,0 +1,58 @@
+"""Making exports and running them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from logit2code.cli.export_options import make_export
+from logit2code.cli.terminal import Progress
+from logit2code.errors import Error, UnsupportedError
+
+if TYPE_CHECKING:
+    from logit2code.model.core import Model
+    from logit2code.targets.export import Export
+    from logit2code.verification import Report
+
+
+def file_names(export: "Export") -> str:
+    return ", ".join(export.files)
+
+
+def disagrees(check: "Report") -> bool:
+    return check.ran and not check.ok
+
+
+def make_exports(
+    targets: Iterable[str], model: "Model", options: Mapping[str, Any], say: Progress
+) -> tuple[list["Export"], list[str]]:
+    """The exports, and a note for each target that cannot hold the model."""
+    exports, notes = [], []
+    for target in targets:
+        say(f"Exporting to {target}")
+        try:
+            exports.append(make_export(target, model, options))
+        except UnsupportedError as error:
+            notes.append(f"There is no {target} export. {error}")
+    return exports, notes
+
+
+def saved_exports(folder: Path, model: "Model", targets: Iterable[str]) -> list["Export"]:
+    from logit2code.targets.registry import read_exports
+
+    exports = [export for export in read_exports(folder, model) if export.target in targets]
+    if not exports:
+        raise Error(f"{folder} holds no such export; write one there with export --out.")
+    return exports
+
+
+def run_checks(
+    exports: Iterable["Export"], rows: Any, say: Progress, engines: Mapping[str, str] = {}
+) -> dict[str, "Report"]:
+    """Each export's check, by its files' names. `engines` is by target."""
+    from logit2code.verification import verify
+
+    checks = {}
+    for export in exports:
+        say(f"Verifying {file_names(export)}")
+        checks[file_names(export)] = verify(export, rows, engines.get(export.target))
+    return checks

@@ -1,0 +1,110 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from logit2code.cli import output, terminal
+from logit2code.cli.arguments import ModelFile
+from logit2code.cli.export_options import Exporting, check_options, make_export
+from logit2code.cli.groups import check_choice, given
+from logit2code.cli.read_options import Reading
+from logit2code.cli.samples import WORKBOOK_ROWS
+from logit2code.errors import Error
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from logit2code.model.core import Model
+    from logit2code.tables import ReadOptions
+
+_FILE_ENDINGS = (".sql", ".txt", ".xlsx", ".c", ".h", ".py", ".csv")
+
+
+def export(
+    *,
+    model_file: ModelFile,
+    to: Annotated[
+        str, typer.Option(metavar="TARGET", help="sql, excel, workbook, c, python or card.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder, in place of standard output.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Cases for the workbook: the first 1,000.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace other files, or another model, in the folder.")
+    ] = False,
+    exporting: Exporting,
+    reading: Reading,
+) -> None:
+    """Write a saved model as code."""
+    from logit2code.model.core import load
+    from logit2code.report import card_csv
+    from logit2code.targets.registry import TARGETS
+
+    check_choice("to", to, [*TARGETS, "card"])
+    check_options([to], exporting | given({"data": data}))
+    if out is None and to == "workbook":
+        raise Error("A workbook is not text; name a folder for it with --out.")
+    if out is not None and out.suffix.lower() in _FILE_ENDINGS and not out.is_dir():
+        raise Error(f"--out names a folder; for one file, leave it out and add: > {out}")
+    model = load(model_file)
+    files: dict[str, str | bytes]
+    if to == "card":
+        files, notes = {output.CARD_FILE: card_csv(model)}, []
+    else:
+        cases = {"data": _first_rows(data, model, reading)} if data else {}
+        made = make_export(to, model, exporting | cases)
+        files, notes = dict(made.files), list(made.notes)
+    if out is None:
+        _print(files, notes, to)
+        return
+    saved = out / output.MODEL_FILE
+    if not _holds(saved, model):
+        if not force:
+            _refuse_other_model(out, model, files)
+        files[output.MODEL_FILE] = model.to_json()
+    sources = [model_file, data, exporting.get("like")]
+    terminal.notes(notes + output.write_folder(out, model, files, sources, force))
+    terminal.say(f"Wrote {', '.join(files)} in {out}.")
+
+
+def _print(files: dict[str, str | bytes], notes: list[str], target: str) -> None:
+    (first, main), *others = files.items()
+    if target == "c" and others:
+        notes.append(
+            f"This is {first}, which needs {others[0][0]}; --out DIR writes both, and "
+            "--single-header makes them one."
+        )
+    content = main.encode() if isinstance(main, str) else main
+    sys.stdout.buffer.write(content.removesuffix(b"\n") + b"\n")
+    sys.stdout.flush()
+    terminal.notes(notes, sys.stderr)
+
+
+def _first_rows(path: Path, model: "Model", reading: "ReadOptions") -> "pl.DataFrame":
+    from logit2code.tables import InputReader, open_source
+
+    _, rows = next(InputReader(open_source(path, reading, model.by_name), model.inputs).batches())
+    return rows.head(WORKBOOK_ROWS)
+
+
+def _holds(path: Path, model: "Model") -> bool:
+    from logit2code.model.core import load
+
+    try:
+        return load(path).fingerprint == model.fingerprint
+    except Error:
+        return False
+
+
+def _refuse_other_model(folder: Path, model: "Model", files: dict[str, str | bytes]) -> None:
+    saved = folder / output.MODEL_FILE
+    others = [saved] if saved.is_file() and output.is_model(saved) else []
+    if others := others + output.stale_files(folder, model, files):
+        raise Error(
+            f"{others[0]} comes from another model, and would no longer match its folder; give "
+            "--out a new folder, or pass --force to replace that model and its exports."
+        )

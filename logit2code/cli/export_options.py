@@ -1,0 +1,89 @@
+"""The targets' flags. Each carries the name of a parameter of `to_sql`, `to_c` and the others."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from logit2code.cli.groups import Group, flags_of, given, listed, numbers, pairs
+from logit2code.errors import Error
+
+if TYPE_CHECKING:
+    from logit2code.model.core import Model
+    from logit2code.targets.export import Export
+
+sql, excel, c = flags_of("SQL"), flags_of("Excel formula"), flags_of("C")
+Many: TypeAlias = list[str] | None
+_BY_INPUT = ("columns", "cells", "ranges")
+
+
+def _collect(
+    dialect: Annotated[str | None, sql("sqlite (default), duckdb, postgres, ...", "NAME")] = None,
+    table: Annotated[str | None, sql("The table to score; by default, data.", "NAME")] = None,
+    schema: Annotated[str | None, sql("The table's schema.", "NAME")] = None,
+    keep: Annotated[Many, sql("Columns to give beside the scores.", "COLUMNS")] = None,
+    outputs: Annotated[
+        Many, sql("Among logit, probability, prediction, interval, points, reasons.", "NAMES")
+    ] = None,
+    form: Annotated[
+        str | None, sql("select (default), view, expression, function, dbt or selftest.", "FORM")
+    ] = None,
+    where: Annotated[str | None, sql("A condition on the rows to score.", "SQL")] = None,
+    columns: Annotated[Many, sql("The column that holds an input.", "INPUT=COLUMN")] = None,
+    name: Annotated[
+        str | None, sql("The name of a view or function, and the prefix of names in C.", "TEXT")
+    ] = None,
+    cell: Annotated[str | None, excel("The first input's cell; by default A2.", "REF")] = None,
+    cells: Annotated[Many, excel("The cell that holds an input.", "INPUT=REF")] = None,
+    like: Annotated[Path | None, excel("Find the inputs' cells in this workbook.", "XLSX")] = None,
+    output: Annotated[
+        str | None, excel("probability (default), prediction, logit or points.", "NAME")
+    ] = None,
+    locale: Annotated[str | None, excel("The language of function names.", "CODE")] = None,
+    separator: Annotated[str | None, excel("What stands between arguments.", "CHAR")] = None,
+    decimal: Annotated[str | None, excel("The formula's decimal mark.", "CHAR")] = None,
+    helpers: Annotated[str | None, excel("The first cell for partial sums.", "REF")] = None,
+    precision: Annotated[str | None, c("By default, float.", "float|double|fixed")] = None,
+    single_header: Annotated[bool, c("One header, no source.", None, "--single-header")] = False,
+    self_test: Annotated[bool, c("Add a self-test function.", None, "--self-test")] = False,
+    max_error: Annotated[float | None, c("The error that fixed point may have.", "X")] = None,
+    ranges: Annotated[Many, c("An input's range in fixed point.", "INPUT=LOW,HIGH")] = None,
+) -> dict[str, Any]:
+    options = given(locals())
+    for key in options.keys() & {"keep", "outputs"}:
+        options[key] = listed(options[key])
+    for key in options.keys() & _BY_INPUT:
+        options[key] = pairs(key, options[key])
+    if ranges:
+        options["ranges"] = {n: tuple(numbers("ranges", v)) for n, v in options["ranges"].items()}
+    return options
+
+
+Exporting: TypeAlias = Annotated[dict[str, Any], Group(_collect)]
+
+
+def check_options(targets: Sequence[str], options: Mapping[str, Any]) -> None:
+    """Refuse a flag that none of these targets would heed."""
+    for key in options:
+        if not any(key in _parameters(target) for target in targets):
+            raise Error(
+                f"--{key.replace('_', '-')} has no effect with --to {','.join(targets)}; "
+                "leave it out."
+            )
+
+
+def make_export(target: str, model: "Model", options: Mapping[str, Any]) -> "Export":
+    from logit2code.tables.header import Names
+    from logit2code.targets.registry import TARGETS
+
+    own = {key: value for key, value in options.items() if key in _parameters(target)}
+    inputs = Names(list(model.by_name))
+    for key in own.keys() & _BY_INPUT:
+        own[key] = {inputs.find(n) if n in inputs else n: value for n, value in own[key].items()}
+    return TARGETS[target](model, **own)
+
+
+def _parameters(target: str) -> Mapping[str, Any]:
+    from logit2code.targets.registry import TARGETS
+
+    return inspect.signature(TARGETS[target]).parameters if target in TARGETS else {}

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from logit2code.cli import output, summary, terminal
+from logit2code.cli.arguments import DataFile, Force, Seed, Target
+from logit2code.cli.fit_options import Fitting
+from logit2code.cli.read_options import Reading
+from logit2code.cli.training import Training, print_validation
+
+_TERMS_PRINTED = 60
+_CELLS_VALIDATED = 5_000_000  # of a table that is too large to hold
+
+
+def fit(
+    *,
+    data: DataFile,
+    target: Target,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write.")],
+    cv: Annotated[int | None, typer.Option(metavar="K", help="Cross-validate in K folds.")] = None,
+    seed: Seed = 0,
+    force: Force = False,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Train a model on a table, and save it."""
+    output.check_replaceable(out, [data], output.is_model, force)
+    with terminal.progress() as say:
+        training = Training.read(data, target, reading, fitting, say)
+        model, table, validation = training.fit(say), training.table, None
+        if cv is not None:
+            most = _CELLS_VALIDATED // len(table.schema) if table.is_large else table.rows
+            validation = training.validate(table.sample(most), cv, seed, say)
+    model.save(out)
+    terminal.notes(model.notes)
+    summary.print_equation(model, _TERMS_PRINTED)
+    if validation:
+        print_validation(validation, table.rows)
+    terminal.say(f"Wrote {out}, from {terminal.count(table.rows, 'row')}.")

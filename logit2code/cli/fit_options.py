@@ -1,0 +1,153 @@
+"""The flags that choose columns and steer `fit`, and their values for one file."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from logit2code.cli.groups import Group, flags_of, given, listed, numbers, pairs
+from logit2code.errors import Error
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from logit2code.tables import Roles
+    from logit2code.tables.source import Source
+
+column, flag, binning = flags_of("Columns"), flags_of("Training"), flags_of("Bins")
+Many: TypeAlias = list[str] | None
+
+
+def _collect(
+    features: Annotated[Many, column("The inputs; by default all that are fit.", "COLUMNS")] = None,
+    drop: Annotated[Many, column("Columns to leave out.", "COLUMNS")] = None,
+    categorical: Annotated[Many, column("Columns to read as levels.", "COLUMNS")] = None,
+    numeric: Annotated[Many, column("Columns to read as numbers, even 007.", "COLUMNS")] = None,
+    weights: Annotated[str | None, column("The column of frequency weights.", "COLUMN")] = None,
+    positive: Annotated[str | None, flag("The positive class; else the last.", "LABEL")] = None,
+    threshold: Annotated[float | None, flag("Choose it above this; else 0.5.", "P")] = None,
+    scale: Annotated[str | None, flag("standard (default), minmax, robust, none.", "HOW")] = None,
+    l2: Annotated[str | None, flag("Ridge penalty; by default 1, and 0 is none.", "X|auto")] = None,
+    l1: Annotated[str | None, flag("Lasso penalty, which can drop inputs.", "X|auto")] = None,
+    firth: Annotated[bool, flag("Firth's correction, for l1 and l2.", None, "--firth")] = False,
+    balanced: Annotated[bool, flag("Make each class count alike.", None, "--balanced")] = False,
+    terms: Annotated[Many, flag("An extra term: log(income), age*dose, age^2.", "TERM")] = None,
+    reference: Annotated[Many, flag("A category's base level.", "COLUMN=LEVEL")] = None,
+    min_frequency: Annotated[float | None, flag("Pool levels with fewer rows.", "ROWS")] = None,
+    missing: Annotated[str | None, flag("Learn rules, or drop the rows.", "learn|drop")] = None,
+    unseen: Annotated[str | None, flag("What a new level scores.", "none|average")] = None,
+    solver: Annotated[str | None, flag("gradient is the textbook's.", "auto|gradient")] = None,
+    learning_rate: Annotated[float | None, flag("The gradient solver's rate.", "X")] = None,
+    iterations: Annotated[int | None, flag("The gradient solver's steps.", "N")] = None,
+    bins: Annotated[Many, binning("auto, COLUMN=auto or COLUMN=25,40.", "BINS")] = None,
+    special: Annotated[Many, binning("Codes with weights of their own.", "COLUMN=CODES")] = None,
+    min_bin_share: Annotated[float | None, binning("The least share in a bin.", "SHARE")] = None,
+    monotone: Annotated[
+        Many, binning("auto, rising or falling: for all, or as COLUMN=TREND.", "TREND")
+    ] = None,
+) -> dict[str, Any]:
+    return given(locals())
+
+
+Fitting: TypeAlias = Annotated[dict[str, Any], Group(_collect)]
+_COLUMN_LISTS = ("features", "drop", "categorical", "numeric")
+
+
+def column_roles(flags: Mapping[str, Any], target: str, source: "Source") -> "Roles":
+    from logit2code.tables import Roles
+
+    find = source.columns.find
+    target_column = find(target)
+    lists = {k: [find(n) for n in listed(flags.get(k), source.columns)] for k in _COLUMN_LISTS}
+    needed = [find(flags["weights"])] if "weights" in flags else []
+    if target_column in needed:
+        raise Error(f"{target_column!r} is the target; give --weights another column.")
+    return Roles(target_column, needed=needed, **lists)
+
+
+def fit_arguments(
+    flags: Mapping[str, Any], roles: "Roles", source: "Source", schema: "pl.Schema"
+) -> dict[str, Any]:
+    """The flags as options of `fit`, with the file's spelling of names and its columns' types."""
+    options = {key: value for key, value in flags.items() if key not in _COLUMN_LISTS}
+    inputs = [name for name in schema if name != roles.target and name not in roles.needed]
+
+    def by_input(key: str, items: list[str]) -> dict[str, str]:
+        found = {source.columns.find(name): value for name, value in pairs(key, items).items()}
+        if absent := found.keys() - set(inputs):
+            raise Error(f"--{key} names {min(absent)!r}, which is no input; add it to --features.")
+        return found
+
+    def for_each_or_all(key: str, names: list[str]) -> Any:
+        general = [item for item in flags[key] if "=" not in item]
+        own = by_input(key, [item for item in flags[key] if "=" in item])
+        return (
+            dict.fromkeys(names if general else (), "".join(general[-1:])) | own
+            if own
+            else general[-1]
+        )
+
+    if categorical := [name for name in roles.categorical if name in inputs]:
+        options["categorical"] = categorical
+    if "weights" in flags:
+        [options["weights"]] = roles.needed
+    for key in flags.keys() & {"l1", "l2"}:
+        options[key] = _penalty(key, flags[key])
+    if "terms" in flags:
+        options["terms"] = [_respelled(t, inputs) for item in flags["terms"] for t in _terms(item)]
+    if "reference" in flags:
+        levels = by_input("reference", flags["reference"])
+        options["reference"] = {name: label(text, schema[name]) for name, text in levels.items()}
+    if "special" in flags:
+        codes = by_input("special", flags["special"])
+        options["special"] = {name: numbers("special", text) for name, text in codes.items()}
+    if "bins" in flags:
+        options["bins"] = bins = for_each_or_all("bins", inputs)
+        if isinstance(bins, dict):
+            bins.update({n: numbers("bins", text) for n, text in bins.items() if text != "auto"})
+    if "monotone" in flags:
+        bins = options.get("bins")
+        automatic = [n for n in inputs if not isinstance(bins, dict) or bins.get(n) == "auto"]
+        options["monotone"] = for_each_or_all("monotone", automatic)
+    return options
+
+
+def label(text: str, dtype: "pl.DataType") -> Any:
+    """A level or a class as a column of that type holds it."""
+    import polars as pl
+
+    if dtype == pl.Boolean:
+        return {"true": True, "false": False, "1": True, "0": False}.get(text.lower(), text)
+    try:
+        number = float(text) if dtype.is_numeric() else None
+    except ValueError:
+        return text
+    return text if number is None else int(number) if number.is_integer() else number
+
+
+def _penalty(key: str, text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise Error(f"--{key} is {text!r}; give a number from 0 up, or auto.") from None
+
+
+def _terms(text: str) -> list[str]:
+    """Split at the commas that are outside brackets and quotes."""
+    terms, depth = [""], 0
+    for token in re.findall(r"`[^`]*`|\"[^\"]*\"|.", text, re.DOTALL):
+        depth += (token == "(") - (token == ")")
+        if token == "," and not depth:
+            terms.append("")
+        else:
+            terms[-1] += token
+    return [term.strip() for term in terms if term.strip()]
+
+
+def _respelled(term: str, inputs: list[str]) -> str:
+    """The term with each input's name in the file's letter case."""
+    from logit2code.tables.header import Names
+
+    names = Names(inputs)
+    any_name = "|".join(map(re.escape, sorted(inputs, key=len, reverse=True)))
+    pattern = rf"(?<![\w=])(?<!= )(?:{any_name})(?![\w(])"
+    return re.sub(pattern, lambda found: names.find(found[0]), term, flags=re.IGNORECASE)

@@ -1,0 +1,92 @@
+"""Flags that several commands share, and the ways that their values are written."""
+
+import inspect
+import math
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import typer
+
+from logit2code.errors import Error
+
+
+@dataclass(frozen=True)
+class Group:
+    """Annotates a parameter that stands for all the flags of `collect`, and gets its result."""
+
+    collect: Callable[..., Any]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer should see it, with each Group spelled out."""
+    groups: dict[str, tuple[Group, list[str]]] = {}
+    parameters = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        group = getattr(parameter.annotation, "__metadata__", [None])[0]
+        members = [parameter]
+        if isinstance(group, Group):
+            members = list(inspect.signature(group.collect).parameters.values())
+            groups[name] = group, [member.name for member in members]
+        parameters += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
+
+    def spelled_out(**values: Any) -> None:
+        collected = {
+            name: group.collect(**{member: values.pop(member) for member in members})
+            for name, (group, members) in groups.items()
+        }
+        command(**values, **collected)
+
+    spelled_out.__doc__ = command.__doc__
+    spelled_out.__annotations__ = {p.name: p.annotation for p in parameters}
+    spelled_out.__dict__["__signature__"] = inspect.Signature(parameters)
+    return spelled_out
+
+
+def flags_of(panel: str) -> Callable[..., Any]:
+    """A maker of options that the help lists under one heading."""
+
+    def flag(text: str, metavar: str | None = None, *names: str) -> Any:
+        return typer.Option(
+            *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
+        )
+
+    return flag
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Only the flags that were passed, so that every default has one home: the Python API."""
+    return {k: v for k, v in values.items() if v is not None and v is not False and v != []}
+
+
+def listed(values: Iterable[str] | None, whole: Container[str] = ()) -> list[str]:
+    """The items of a flag that is repeated, or holds commas. Those in `whole` are not split."""
+    items = (i for value in values or () for i in ([value] if value in whole else value.split(",")))
+    return [item.strip() for item in items if item.strip()]
+
+
+def pairs(flag: str, values: Iterable[str] | None) -> dict[str, str]:
+    """A repeated flag's NAME=VALUE items."""
+    found = {}
+    for value in values or ():
+        name, sign, rest = value.partition("=")
+        if not (name and sign and rest):
+            raise Error(f"--{flag} has {value!r}; write it as NAME=VALUE, and repeat it for more.")
+        found[name] = rest
+    return found
+
+
+def numbers(flag: str, text: str) -> list[float]:
+    try:
+        values = [float(item) for item in text.split(",")]
+    except ValueError:
+        values = [math.nan]
+    if not all(map(math.isfinite, values)):
+        raise Error(f"--{flag} has {text!r}; give numbers with a decimal point, between commas.")
+    return values
+
+
+def check_choice(flag: str, value: str | None, choices: Iterable[str]) -> Any:
+    if value is not None and value not in choices:
+        raise Error(f"--{flag} is {value!r}; give one of {', '.join(choices)}.")
+    return value

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from logit2code.cli import output, summary, terminal
+from logit2code.cli.arguments import DataFile, Force, ModelFile, Newer
+from logit2code.cli.checks import disagrees, make_exports, run_checks, saved_exports
+from logit2code.cli.read_options import Reading
+from logit2code.cli.samples import read_sample
+
+
+def report(
+    *,
+    model_file: ModelFile,
+    data: DataFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")],
+    target: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="The outcomes; by default the column with the classes."
+        ),
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of frequency weights.")
+    ] = None,
+    newer: Newer = None,
+    exports: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Verify the files here, in place of fresh exports."),
+    ] = None,
+    force: Force = False,
+    reading: Reading,
+) -> None:
+    """Write the page for the person who signs a model off, measured on separate data."""
+    from logit2code.files import write_files
+    from logit2code.model.core import load
+    from logit2code.model.inputs import Input
+    from logit2code.report import Evidence, report_html
+    from logit2code.tables import InputReader, open_source
+    from logit2code.tables.scoring import find_target
+    from logit2code.targets.registry import TARGETS
+
+    output.check_replaceable(out, [model_file, data, newer], output.is_report, force)
+    model = load(model_file)
+    with terminal.progress() as say:
+        say("Reading")
+        source = open_source(data, reading, model.by_name)
+        target = source.columns.find(target) if target else find_target(source, model)
+        outcome = Input(target, model.classes) if target else None
+        inputs = [*model.inputs, *([Input(weights)] if weights else [])]
+        sample = InputReader(source, inputs, outcome).sample()
+        terminal.notes(source.notes)
+        # A sample's averages cannot show that the file is the training table, but its length can.
+        trained_on = len(sample.frame) < sample.rows == model.statistics.get("rows")
+        evidence = Evidence.of(model, sample.frame, target, weights=weights, trained_on=trained_on)
+        later = read_sample(newer, model, reading).frame if newer else None
+        if exports:
+            made = saved_exports(exports, model, TARGETS)
+        else:
+            made, _ = make_exports(TARGETS, model, {}, say)
+        checks = run_checks(made, sample.frame, say)
+        if not exports:
+            checks = {f"{names} (exported afresh)": check for names, check in checks.items()}
+        say("Writing the report")
+        write_files({out: report_html(model, evidence, later, checks)})
+    terminal.notes(evidence.warnings)
+    terminal.say(f"Wrote {out}. {evidence.basis}")
+    if any(map(disagrees, checks.values())):
+        summary.print_checks(checks)
+        raise typer.Exit(1)

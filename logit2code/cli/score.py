@@ -1,0 +1,57 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from logit2code.cli import output, terminal
+from logit2code.cli.arguments import DataFile, Force, ModelFile
+from logit2code.cli.groups import listed
+from logit2code.cli.read_options import Reading
+
+if TYPE_CHECKING:
+    pass
+
+
+def score(
+    *,
+    model_file: ModelFile,
+    data: DataFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=".csv, .tsv, .gz, .parquet or .xlsx; else, print CSV."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", help="Among logit, probability, prediction, interval, points, reasons."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMNS", help="The columns to keep; by default all."),
+    ] = None,
+    force: Force = False,
+    reading: Reading,
+) -> None:
+    """Add scores to every row of a table, however large."""
+    from logit2code.model.core import load
+    from logit2code.model.outputs import chosen_outputs
+    from logit2code.tables import open_source, write_csv, write_table
+    from logit2code.tables.scored import ScoredRows, is_scored
+
+    if out:
+        output.check_replaceable(out, [model_file, data], is_scored, force)
+    model = load(model_file)
+    source = open_source(data, reading, model.by_name)
+    kept = [source.columns.find(name) for name in listed(keep, source.columns)] or source.names
+    with terminal.progress() as say:
+        rows = ScoredRows(source, model, chosen_outputs(model, listed(outputs) or None), kept)
+        if out:
+            write_table(rows.batches(say), out)
+    if not out:
+        write_csv(rows.batches(), sys.stdout.buffer)
+    stream = sys.stdout if out else sys.stderr
+    terminal.notes(source.notes, stream)
+    written = f", and wrote {out}" if out else ""
+    terminal.say(f"Scored {rows.scored:,} of {terminal.count(rows.count, 'row')}{written}.", stream)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from logit2code.cli import output, summary, terminal
+from logit2code.cli.arguments import Force, ModelFile
+from logit2code.cli.card_options import Carding, with_card
+from logit2code.cli.read_options import Reading
+from logit2code.cli.samples import read_sample
+
+
+def scorecard(
+    *,
+    model_file: ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model to write.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Rows for the averages that the model does not know."),
+    ] = None,
+    force: Force = False,
+    carding: Carding,
+    reading: Reading,
+) -> None:
+    """Give a saved model points and reasons."""
+    from logit2code.model.core import load
+
+    output.check_replaceable(out, [model_file, data], output.is_model, force)
+    plain = load(model_file)
+    model = with_card(plain, carding, read_sample(data, plain, reading).frame if data else None)
+    model.save(out)
+    summary.print_card(model)
+    terminal.notes(note for note in model.notes if note not in plain.notes)
+    terminal.say(f"Wrote {out}.")

@@ -1,0 +1,84 @@
+"""Everything that is printed. Users' text stays text, and no password is shown."""
+
+import io
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+from urllib.parse import unquote
+
+Progress = Callable[[str], None]
+
+_PASSWORD = re.compile(r"(:/+[^\s:/@]*:)(\S+)(?=@)|((?:password|pwd)=)([^\s&;]+)", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SECONDS_BETWEEN_LINES = 3.0
+
+_secrets: list[str] = []
+
+
+def prepare(arguments: Sequence[str]) -> None:
+    """Learn the passwords on the command line, which a database driver might repeat."""
+    found = [m[2] or m[4] for argument in arguments for m in _PASSWORD.finditer(argument)]
+    _secrets[:] = [form for secret in found for form in (secret, unquote(secret)) if len(form) > 3]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def say(text: str = "", stream: TextIO | None = None) -> None:
+    text = _PASSWORD.sub(lambda found: f"{found[1] or found[3]}***", text)
+    for secret in _secrets:
+        text = text.replace(secret, "***")
+    print(_visible(text), file=stream)
+
+
+def fail(text: str) -> None:
+    say(f"Error: {text}", sys.stderr)
+
+
+def notes(texts: Iterable[str], stream: TextIO | None = None) -> None:
+    for text in dict.fromkeys(texts):
+        say(f"Note: {text}", stream)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None:
+    """Columns that are never cut or wrapped; those at the places in `right` align right."""
+    from rich.cells import cell_len
+
+    lines = [[_visible(cell).replace("\n", "\\n") for cell in row] for row in (heads, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    right = set(right)
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = (gaps[i] + cell if i in right else cell + gaps[i] for i, cell in enumerate(line))
+        say("  ".join(cells).rstrip())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A spinner on a terminal. In a log, a line every few seconds, so none for quick work."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("Starting") as status:
+            yield lambda text: status.update(Text(_visible(text)))
+        return
+    last = time.monotonic()
+
+    def log(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            say(f"{text} ...", sys.stderr)
+
+    yield log
+
+
+def _visible(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)

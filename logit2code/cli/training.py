@@ -1,0 +1,80 @@
+"""What `fit` and `build` share: from a file and flags to a model."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from logit2code.cli import terminal
+from logit2code.cli.fit_options import column_roles, fit_arguments, label
+from logit2code.cli.terminal import Progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from logit2code.model.core import Model
+    from logit2code.tables import ReadOptions, TypedTable
+    from logit2code.train import Validation
+
+
+@dataclass(frozen=True)
+class Training:
+    table: "TypedTable"
+    target: str
+    options: dict[str, Any]
+
+    @staticmethod
+    def read(
+        path: Path, target: str, reading: "ReadOptions", flags: Mapping[str, Any], say: Progress
+    ) -> "Training":
+        from logit2code.tables import open_source, type_table
+        from logit2code.train import Options
+
+        source = open_source(path, reading, [target])
+        roles, target = column_roles(flags, target, source), source.columns.find(target)
+        table = type_table(source, roles, say)
+        terminal.notes(table.notes)
+        options = fit_arguments(flags, roles, source, table.schema)
+        if (positive := _positive(table, target, flags.get("positive"))) is not None:
+            options["positive"] = positive
+        Options.of(options)
+        return Training(table, target, options)
+
+    def fit(self, say: Progress) -> "Model":
+        from logit2code import train
+
+        with warnings.catch_warnings(action="ignore"):  # the model's notes say the same
+            if self.table.is_large:
+                return train.fit_batches(self.table.batches, self.target, say, **self.options)
+            return train.fit(self.table.frame, self.target, say, **self.options)
+
+    def validate(self, rows: "pl.DataFrame", folds: int, seed: int, say: Progress) -> "Validation":
+        from logit2code.train import cross_validate
+
+        with warnings.catch_warnings(action="ignore"):
+            return cross_validate(rows, self.target, folds, seed, say, **self.options)
+
+
+def print_validation(validation: "Validation", all_rows: int) -> None:
+    rows = validation.scored + validation.unscored
+    sample = f" on a sample of {rows:,} rows" if rows < all_rows else ""
+    unscored = f"; {terminal.count(validation.unscored, 'row')} had no score"
+    terminal.say(
+        f"Out of fold ({validation.folds} folds{sample}): accuracy {validation.accuracy:.4f}, "
+        f"AUC {validation.auc:.4f}, log-loss {validation.log_loss:.4f}"
+        f"{unscored if validation.unscored else ''}."
+    )
+
+
+def _positive(table: "TypedTable", target: str, given: str | None) -> Any:
+    """The class asked for, in any letter case. Unasked, "Yes" still comes after "no"."""
+    import polars as pl
+
+    if table.schema[target] != pl.String:
+        return None if given is None else label(given, table.schema[target])
+    classes = pl.concat(batch[target].unique() for batch in table.batches()).unique().sort()
+    if given is None:
+        return max(classes, key=lambda name: (name.casefold(), name)) if len(classes) == 2 else None
+    alike = (name for name in classes if name.casefold() == given.casefold())
+    return given if given in classes else next(alike, given)

@@ -1,0 +1,145 @@
+"""The rows that a report's figures come from, and how far those figures can be trusted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from logit2code.errors import DataError
+from logit2code.model.columns import Codes, Table, describe_numbers
+from logit2code.model.core import Model
+from logit2code.model.inputs import MISSING, Input
+from logit2code.model.links import Floats
+from logit2code.report.groups import lone_auc
+
+if TYPE_CHECKING:
+    from logit2code.train import Validation
+
+NEARLY_DETERMINES = 0.98  # the AUC of one input alone
+_FEWEST_ROWS_JUDGED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    model: Model
+    table: Table
+    target: str | None
+    labels: Codes  # each row's place in the classes; past them where it has no outcome
+    probabilities: Floats  # rows x classes, NaN where there is no score
+    weights: Floats
+    origin: Literal["folds", "training", "separate"]
+    folds: int = 0
+
+    @staticmethod
+    def of(
+        model: Model,
+        data: Any,
+        target: str | None = None,
+        validation: "Validation | None" = None,
+        *,
+        weights: str | None = None,
+        trained_on: bool = False,
+    ) -> "Evidence":
+        """`target` and `weights` name columns of `data`.
+
+        With the `validation` of these same rows, the figures are out-of-fold.
+        """
+        table = Table.of(data)
+        if not table.rows:
+            raise DataError("The data has no rows; give some to measure the model on.")
+        counts = np.ones(table.rows) if weights is None else table.numbers(weights).astype(float)
+        if not (np.isfinite(counts) & (counts >= 0)).all():
+            raise DataError(
+                "A weight is missing, negative or not a number; give numbers from 0 up."
+            )
+        labels = _labels(model, table, target)
+        if validation is None:
+            origin: Any = "training" if trained_on or _is_training(model, table) else "separate"
+            return Evidence(
+                model, table, target, labels, model.predict_proba(table), counts, origin
+            )
+        if validation.classes != model.classes or len(validation.probabilities) != table.rows:
+            raise DataError("The validation is of other rows or classes; run it on this data.")
+        scores, folds = validation.probabilities, validation.folds
+        return Evidence(model, table, target, labels, scores, counts, "folds", folds)
+
+    @cached_property
+    def usable(self) -> Codes:
+        """The rows that have an outcome and a score."""
+        known = (self.labels < len(self.model.classes)) & (self.weights > 0)
+        return np.flatnonzero(known & ~np.isnan(self.probabilities[:, 0]))
+
+    @cached_property
+    def is_measurable(self) -> bool:
+        return len(np.unique(self.labels[self.usable])) > 1
+
+    @property
+    def basis(self) -> str:
+        if self.target is None:
+            return "The data has no column of outcomes, so performance was not measured."
+        if not self.is_measurable:
+            return "Fewer than two classes have scored rows, so performance was not measured."
+        rows = f"{len(self.usable):,} rows with outcomes in {self.target!r}"
+        text = {
+            "folds": f"The figures are out-of-fold, on {rows}: each was scored by a model trained "
+            f"without it, in {self.folds} folds.",
+            "training": f"The figures are in-sample, on {rows} that the model was trained on.",
+            "separate": f"The figures are on separate data: {rows}. They hold if none of those "
+            "rows was used in training.",
+        }[self.origin]
+        left = self.table.rows - len(self.usable)
+        return text + (f" Left out, with no outcome or no score: {left:,}." if left else "")
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        if not self.is_measurable:
+            return []
+        found = []
+        if self.origin == "training":
+            found.append(
+                "These are the training rows, so the figures flatter the model; judge it on "
+                "separate data, or by the out-of-fold figures of build."
+            )
+        for spec in self.model.inputs if len(self.usable) >= _FEWEST_ROWS_JUDGED else ():
+            auc = lone_auc(spec, self.table, self.labels, len(self.model.classes))
+            if auc >= NEARLY_DETERMINES:
+                found.append(
+                    f"{spec.name!r} alone nearly determines the target (AUC {auc:.3f}); check that "
+                    "it is known before the outcome is, and if it is not, drop it."
+                )
+        return found
+
+
+def _labels(model: Model, table: Table, target: str | None) -> Codes:
+    count = len(model.classes)
+    if target is None:
+        return np.full(table.rows, count)
+    spec = Input(target, model.classes)
+    labels = table.slots(spec)
+    if (labels >= count).all() and (labels != spec.codes[MISSING]).any():
+        raise DataError(
+            f"The column {target!r} holds none of the classes {model.classes!r:.80}; name the "
+            "column of outcomes as the target."
+        )
+    return labels
+
+
+def _is_training(model: Model, table: Table) -> bool:
+    """Whether the rows have the statistics that the model recorded in training."""
+    matches = []
+    as_long = table.rows == model.statistics.get("rows")
+    for spec in model.inputs:
+        if spec.shares:
+            counts = np.bincount(table.slots(spec), minlength=len(spec.levels))[: len(spec.levels)]
+            matches.append(
+                np.allclose(
+                    counts * sum(spec.shares), np.multiply(spec.shares, counts.sum()), rtol=1e-3
+                )
+            )
+        elif spec.mean is not None and spec.low is not None and spec.high is not None:
+            seen = describe_numbers(spec.name, table.numbers(spec.name))
+            same_mean = abs((seen.mean or 0.0) - spec.mean) <= 1e-4 * (spec.high - spec.low)
+            same_ends = (seen.low, seen.high) == (spec.low, spec.high)
+            matches.append(same_ends and (same_mean or (as_long and not spec.whole)))
+    return bool(matches) and all(matches)

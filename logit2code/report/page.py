@@ -1,0 +1,244 @@
+"""What the page says. Only totals and shares go into it, never a row."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from logit2code.errors import DataError
+from logit2code.model import build, metrics
+from logit2code.model.columns import Table
+from logit2code.model.core import Model
+from logit2code.model.definition import CardPart
+from logit2code.model.naming import kind_text, label_text
+from logit2code.model.scorecard import card_rows
+from logit2code.model.terms import MISSING_BIN, Level
+from logit2code.report import groups, wording
+from logit2code.report.effects import effects
+from logit2code.report.evidence import Evidence
+from logit2code.report.performance import Performance
+
+if TYPE_CHECKING:
+    import jinja2
+
+    from logit2code.verification import Report
+
+_MOST_TERMS, _MOST_EFFECTS, _MOST_CURVES = 1_000, 25, 10
+_SHIFTED, _UNSTABLE = 0.1, 0.25  # the customary limits for PSI
+
+
+def report_html(
+    model: Model,
+    evidence: Evidence | None = None,
+    newer: Any = None,
+    checks: Mapping[str, "Report"] | None = None,
+) -> str:
+    """The page. `newer` rows are compared with the evidence's; `checks` are by file name."""
+    from logit2code.report import plots
+
+    if newer is not None and evidence is None:
+        raise DataError("Newer rows need older ones to be compared with; give evidence too.")
+    rules, checks = model.rules(), checks or {}
+    heads, estimates = wording.estimate_table(model)
+    sizes = effects(model) if model.link != "identity" else []
+    measured = evidence if evidence and evidence.is_measurable else None
+    with plots.style():
+        return _template().render(
+            model=model,
+            classes=list(map(label_text, model.classes)),
+            evidence=evidence,
+            equation=wording.equation(model, _MOST_TERMS),
+            link=wording.link_text(model),
+            statistics=wording.statistics_text(model),
+            inputs=[(spec.name, kind_text(spec), rules[spec.name]) for spec in model.inputs],
+            estimates=(heads, estimates[:_MOST_TERMS]),
+            estimates_left_out=len(estimates[_MOST_TERMS:]),
+            effects_plot=plots.effects_plot(sizes[:_MOST_EFFECTS]) if sizes else None,
+            effects_left_out=len(sizes[_MOST_EFFECTS:]),
+            performance=_performance(measured) if measured else None,
+            card=_card(model, measured) if model.card else None,
+            stability=_stability(evidence, Table.of(newer))
+            if evidence and newer is not None
+            else None,
+            checks=wording.check_table(checks),
+            failures={files: check for files, check in checks.items() if not check.ok},
+        )
+
+
+@cache
+def _template() -> "jinja2.Template":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("logit2code.templates", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.get_template("report.html.j2")
+
+
+def _percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
+
+
+def _performance(evidence: Evidence) -> dict[str, Any]:
+    from logit2code.report import plots
+
+    model, rows = evidence.model, evidence.usable
+    labels, scores, weights = (
+        evidence.labels[rows],
+        evidence.probabilities[rows],
+        evidence.weights[rows],
+    )
+    names = list(map(label_text, model.classes))
+    present = [1] if model.is_binary else np.unique(labels).tolist()
+    classes = [Performance(names[k], labels == k, scores[:, k], weights) for k in present]
+    aucs = [metrics.auc(one.events, one.scores, weights) for one in classes]
+    figures = {"AUC": f"{np.mean(aucs):.3f}"}
+    charts = {
+        "ROC curve": plots.roc_plot(classes[:_MOST_CURVES]),
+        "Calibration, by tenths of the rows": plots.calibration_plot(classes[:_MOST_CURVES]),
+    }
+    if model.is_binary:
+        [one] = classes
+        gap, widest = one.ks()
+        accuracy = one.cut(model.threshold, on_tie=model.positive_on_tie).accuracy
+        figures |= {
+            "Gini": f"{2 * aucs[0] - 1:.3f}",
+            "KS": f"{gap:.3f}",
+            "Brier": f"{one.brier():.3f}",
+        }
+        charts["Score distribution by class"] = plots.distribution_plot(one, names[0])
+        charts[f"KS: {gap:.3f}, at a probability of {widest:.3g}"] = plots.ks_plot(one, names[0])
+        title, table = "Thresholds", _thresholds(model, one)
+    else:
+        chosen = scores.argmax(axis=1)
+        accuracy = float(np.average(chosen == labels, weights=weights))
+        cells = [
+            [
+                one.name,
+                _percent(float(np.average(one.events, weights=weights))),
+                f"{auc:.3f}",
+                f"{one.ks()[0]:.3f}",
+                _percent(float(np.average(chosen[one.events] == k, weights=weights[one.events]))),
+            ]
+            for k, one, auc in zip(present, classes, aucs, strict=True)
+        ]
+        title, table = (
+            "Each class against the rest",
+            (["Class", "Share", "AUC", "KS", "Found"], cells),
+        )
+    figures["Log-loss"] = f"{metrics.log_loss(labels, scores, weights):.3f}"
+    figures["Accuracy"] = _percent(accuracy)
+    return {"figures": figures, "charts": charts, "title": title, "table": table}
+
+
+def _thresholds(model: Model, one: Performance) -> wording.Cells:
+    # Round values across the scores themselves, so that the table serves rare events too.
+    spread = (
+        float(f"{value:.1g}") for value in np.quantile(one.scores, [0.25, 0.5, 0.75, 0.9, 0.97])
+    )
+    usual = {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, model.threshold}
+    heads = [
+        "Threshold",
+        f"Predicted {one.name}",
+        "Sensitivity",
+        "Specificity",
+        "Precision",
+        "Accuracy",
+    ]
+    rows = []
+    for threshold in sorted(usual.union(value for value in spread if 0 < value < 0.1)):
+        cut = one.cut(threshold, on_tie=model.positive_on_tie)
+        shares = (cut.chosen, cut.sensitivity, cut.specificity, cut.precision, cut.accuracy)
+        rows.append(
+            [f"{threshold:g}{' (in use)' * (threshold == model.threshold)}", *map(_percent, shares)]
+        )
+        if card := model.card:
+            odds = (1 - threshold) / threshold
+            rows[-1].insert(1, f"{card.points + card.pdo * math.log2(odds / card.odds):.0f}")
+    return ([heads[0], "Points", *heads[1:]] if model.card else heads), rows
+
+
+@dataclass(frozen=True)
+class _CardSection:
+    name: str
+    reason: str
+    information_value: str
+    rows: list[list[str]]  # bin, points, share of the rows, event rate, weight of evidence
+
+
+def _card(model: Model, evidence: Evidence | None) -> dict[str, Any]:
+    base, *lines = card_rows(model)
+    sections = []
+    by_input = groupby(lines, lambda line: line.input)
+    for part, (_, own) in zip(model.require_card().parts, by_input, strict=True):
+        rows = [[line.bin, f"{line.points:.10g}", "", "", ""] for line in own]
+        value = ""
+        if evidence and (counts := _outcomes_by_bin(part, evidence)) is not None:
+            others, events = counts
+            evidences, total = groups.divergence(others, events)
+            value = f"{total:.3f}"
+            for row, size, hits, weight in zip(
+                rows, others + events, events, evidences, strict=True
+            ):
+                rate = [_percent(hits / size), f"{weight:.3f}"] if size else ["-", "-"]
+                row[2:] = [_percent(size / counts.sum()), *rate]
+        sections.append(_CardSection(part.name, part.reason, value, rows))
+    return {"scale": wording.scale_text(model), "base": f"{base.points:.10g}", "sections": sections}
+
+
+def _outcomes_by_bin(part: CardPart, evidence: Evidence) -> Any:
+    """Two classes x the part's lines, or None if its points are no table."""
+    spec, points = evidence.model.by_name[part.name], part.points.groups
+    features = list(part.points.weights)
+    if points.single or len(points.pieces) > 1:
+        return None
+    if points.levels:
+        codes = evidence.table.slots(spec)
+        places = [spec.codes[feature.slot] for feature in features if isinstance(feature, Level)]
+    else:
+        [(bins, pieces)] = points.pieces.items()
+        if any(power for _, power in pieces) or bins.argument != build.value(spec.name):
+            return None
+        codes = groups.binned(evidence.table.numbers(spec.name), bins.edges)
+        places = [len(bins.edges) + 1 if slot == MISSING_BIN else slot for slot, _ in pieces]
+    weights = (evidence.weights * (evidence.labels == label) for label in (0, 1))
+    return np.array([np.bincount(codes, own, max(places) + 1)[places] for own in weights])
+
+
+def _stability(evidence: Evidence, newer: Table) -> dict[str, Any]:
+    model, older = evidence.model, evidence.table
+    if not newer.rows:
+        raise DataError("The newer data has no rows; give some to compare.")
+    before, after = model.predict_proba(older), model.predict_proba(newer)
+    first = len(model.classes) - len(model.logits)
+    values = [
+        (
+            f"Probability of {label_text(model.classes[k])}",
+            groups.numbers_psi(before[:, k], after[:, k]),
+        )
+        for k in range(first, len(model.classes))
+    ]
+    inputs = [(spec.name, groups.input_psi(spec, older, newer)) for spec in model.inputs]
+    values += sorted(inputs, key=lambda pair: -pair[1])
+    rows = [
+        [
+            name,
+            f"{psi:.3f}",
+            "stable" if psi < _SHIFTED else "shifted" if psi < _UNSTABLE else "UNSTABLE",
+        ]
+        for name, psi in values
+    ]
+    return {
+        "rows": newer.rows,
+        "unscored": int(np.isnan(after[:, 0]).sum()),
+        "table": (["Score or input", "PSI", "Reading"], rows),
+    }

@@ -1,0 +1,112 @@
+"""A file's rows with a model's outputs beside them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logit2code.errors import Error
+from logit2code.model.columns import Coded, Table
+from logit2code.model.core import Model
+from logit2code.model.outputs import column_names, reference
+from logit2code.tables.rows import open_source
+from logit2code.tables.scoring import InputReader
+from logit2code.tables.source import Chunk, Source
+
+_LAST_OUTPUTS = re.compile(
+    r"(^|\n)(probability|probability_.*\nprobability_.*)\nprediction(\npoints(\nreason_\d+)*)?$"
+)
+
+
+class ScoredRows:
+    """Every row stays, in order. One with no score has empty outputs, and the source a note."""
+
+    def __init__(
+        self, source: Source, model: Model, outputs: Sequence[str], kept: Sequence[str]
+    ) -> None:
+        self._source, self._model, self._outputs = source, model, outputs
+        self._reader = InputReader(source, model.inputs)
+        added = [name for output in outputs for name in column_names(model, output)]
+        self._kept = {name: self._free_name(name, added) for name in kept}
+        self.count = self.scored = 0
+
+    def batches(self, progress: Callable[[str], None] | None = None) -> Iterator[pl.DataFrame]:
+        first_unscored = None
+        for chunk, inputs in self._reader.batches():
+            table = _ReadOnce(inputs)
+            columns = [
+                column for output in self._outputs for column in self._columns(table, output)
+            ]
+            unscored = np.isnan(self._model.predict_proba(table)[:, 0])
+            if unscored.any() and first_unscored is None:
+                first_unscored = self._explain(chunk, inputs, int(unscored.argmax()))
+            self.count += len(chunk)
+            self.scored += len(chunk) - int(unscored.sum())
+            if progress:
+                progress(f"Scoring: {self.count:,} rows")
+            yield pl.DataFrame(
+                [*(chunk.cells[old].alias(new) for old, new in self._kept.items()), *columns]
+            )
+        if first_unscored:
+            left = self.count - self.scored
+            lead = "One row has no score:" if left == 1 else f"{left:,} rows have no score; first,"
+            self._source.note(f"{lead} {first_unscored}.")
+
+    def _columns(self, table: Table, output: str) -> Iterator[pl.Series]:
+        model = self._model
+        values = reference(model, table, output)
+        for name, column in zip(column_names(model, output), values.T, strict=True):
+            if output in ("prediction", "reasons"):
+                dtype = pl.Series(model.classes, strict=False).dtype
+                labels = column.tolist() if column.dtype == object else column
+                yield pl.Series(
+                    name, labels, pl.String if output == "reasons" else dtype, strict=False
+                )
+            else:
+                yield pl.Series(name, np.ascontiguousarray(column), nan_to_null=True)
+
+    def _free_name(self, name: str, added: list[str]) -> str:
+        free = name
+        while free in added or (free != name and free in self._source.names):
+            free += "_input"
+        if free != name:
+            self._source.note(f"The file's own column {name!r} is written as {free!r}.")
+        return free
+
+    def _explain(self, chunk: Chunk, inputs: pl.DataFrame, row: int) -> str:
+        line, table = chunk.lines[row], Table(inputs[row])
+        for spec in self._model.inputs:
+            name = self._reader.columns[spec.name]
+            cell, value = f"{str(chunk.cells[name][row])!r:.40}", inputs[spec.name][row]
+            if value is None and not spec.missing_ok:
+                return f"line {line} lacks {name!r}, and the model has no rule for that"
+            if value == np.inf:
+                return f"line {line} has {cell} in {name!r}, which is not a number"
+            if spec.is_category and table.slots(spec)[0] > len(spec.levels) and not spec.unseen_ok:
+                return f"line {line} has {cell} in {name!r}, a level that the model has not seen"
+        return f"line {line} is outside what the model's terms allow, such as a log of zero"
+
+
+class _ReadOnce(Table):
+    """Each output scores the rows afresh, but they are coded only once."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        super().__init__({column.name: column for column in frame})
+        self._known: dict[str, NDArray[Any] | Coded] = {}
+
+    def typed(self, name: str) -> NDArray[Any] | Coded:
+        if name not in self._known:
+            self._known[name] = super().typed(name)
+        return self._known[name]
+
+
+def is_scored(path: Path) -> bool:
+    """Whether the table ends in the columns that `score` adds by default."""
+    try:
+        return bool(_LAST_OUTPUTS.search("\n".join(open_source(path).names)))
+    except Error:
+        return False
