@@ -43,6 +43,10 @@ class Model(Definition):
         settled = tuple(settle(logit, draft.inputs) for logit in draft.logits)
         return cls(draft.inputs, draft.classes, settled, **rest)
 
+    def logit_values(self, X: Any) -> Floats:
+        """Rows x `logits`, before the link."""
+        return self._logits(X)
+
     def predict_proba(self, X: Any) -> Floats:
         """Rows x classes, in the order of `classes`."""
         return links.probabilities(self.link, self._logits(X))

@@ -1,0 +1,1 @@
+"""From a model's terms to sympy expressions that any target can print."""

@@ -1,0 +1,1 @@
+"""Printers and template context, one package a language."""

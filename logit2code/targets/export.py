@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -31,3 +31,9 @@ class Export:
 
     def __repr__(self) -> str:
         return f"<Export {self.target}: {', '.join(self.files)}>"
+
+
+def changed_options(request: Any) -> dict[str, Any]:
+    """The options of a dataclass of a model and its options that differ from their defaults."""
+    values = ((option, getattr(request, option.name)) for option in fields(request)[1:])
+    return {o.name: value for o, value in values if value not in (o.default, [], {})}

@@ -1,0 +1,116 @@
+"""Running an export in a real engine, against the NumPy model."""
+
+import math
+import tempfile
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from logit2code.errors import EngineError, EngineMissingError
+from logit2code.model.columns import Coded, Table
+from logit2code.model.core import Model
+from logit2code.model.probes import Rows, probe_rows
+from logit2code.targets.export import Export
+from logit2code.verification.compare import Mismatch, compare
+from logit2code.verification.engines.base import Runner
+
+# Each target's module in `engines`, and its function of (export, engine) that gives a Runner.
+_RUNNERS = {
+    "sql": ("sql", "SqlRunner"),
+    "excel": ("sheets", "FormulaRunner"),
+    "workbook": ("sheets", "WorkbookRunner"),
+    "c": ("c", "CRunner"),
+    "python": ("python", "PythonRunner"),
+}
+
+
+@dataclass(frozen=True)
+class Report:
+    ok: bool
+    ran: bool
+    engine: str
+    message: str
+    rows: int = 0
+    max_error: float = math.nan
+    tolerance: float = math.nan
+    worst: tuple[Mismatch, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)  # such as cycles and flash on a chip
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        wrong = [f"  {row}" for row in self.worst if row.error > self.tolerance]
+        return "\n".join([f"{self.engine}: {self.message}" if self.ran else self.message, *wrong])
+
+
+def verify(export: Export, data: Any = None, engine: str | None = None) -> Report:
+    """Run the export's files on probe rows and on `data`, and compare every output.
+
+    `engine` picks another engine than the target's usual one; docs/verifying.md lists them.
+    """
+    module, name = _RUNNERS[export.target]
+    make_runner = getattr(import_module(f"{__name__}.engines.{module}"), name)
+    label = export.target
+    try:
+        runner: Runner = make_runner(export, engine)
+        label = runner.name
+        if (count := runner.self_test()) is not None:
+            message = f"the self-test's {count:,} rows agree"
+            return Report(True, True, label, message, count, tolerance=runner.tolerance)
+        rows = _rows(runner, data)
+        with tempfile.TemporaryDirectory(prefix="logit2code-") as folder:
+            answers = runner.run(rows, Path(folder))
+        count = len(next(iter(rows.values())))
+        if any(len(answer) != count for answer in answers.values()):
+            raise EngineError(f"it did not answer each of the {count:,} rows once")
+    except EngineMissingError as error:
+        return Report(False, False, "not run", f"not run: {error}")
+    except EngineError as error:
+        return Report(False, True, label, f"failed: {error}")
+    found = compare(export.model, runner.judged(rows), answers, runner.tolerance)
+    verdict = f"{found.wrong_rows:,} of {count:,} rows disagree" if found.wrong_rows else None
+    return Report(
+        ok=not found.wrong_rows,
+        ran=True,
+        engine=runner.name,
+        message=f"{verdict or f'all {count:,} rows agree'}, worst error {found.max_error:.1e}",
+        rows=count,
+        max_error=found.max_error,
+        tolerance=runner.tolerance,
+        worst=found.worst,
+        details=runner.details,
+    )
+
+
+def _rows(runner: Runner, data: Any) -> Rows:
+    model = runner.model
+    probes = probe_rows(model, resolution=runner.resolution)
+    rows = {s.name: [runner.snap(s, value) for value in probes[s.name]] for s in model.inputs}
+    if data is not None:
+        for name, values in _data_rows(model, Table.of(data), runner.most_cells).items():
+            rows[name] += values
+    held = np.logical_and.reduce(
+        [[runner.holds(spec, value) for value in rows[spec.name]] for spec in model.inputs]
+    )
+    places = np.flatnonzero(held).tolist()
+    return {name: [values[place] for place in places] for name, values in rows.items()}
+
+
+def _data_rows(model: Model, table: Table, most_cells: int) -> Rows:
+    count = min(table.rows, max(most_cells // max(len(model.inputs), 20), 20))
+    chosen = np.linspace(0, table.rows - 1, count).round().astype(np.intp)
+    rows = {}
+    for spec in model.inputs:
+        column = table.typed(spec.name)
+        if isinstance(column, Coded):
+            plain = [
+                v if isinstance(v, str | int | float | None) else math.inf for v in column.values
+            ]
+            rows[spec.name] = [plain[code] for code in column.codes[chosen]]
+        else:
+            rows[spec.name] = [None if v != v else v for v in column[chosen].astype(float).tolist()]
+    return rows

@@ -1,0 +1,65 @@
+"""`score.sql`."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from logit2code.model.core import Model
+from logit2code.targets.export import Export, changed_options
+from logit2code.targets.header import header_lines, quoted
+from logit2code.targets.rendering import render
+from logit2code.targets.sql import forms, spelling
+from logit2code.targets.sql.request import Request
+from logit2code.targets.sql.selftest import selftest
+
+FILE = "score.sql"
+_CLICKHOUSE_QUERY_BYTES = 262_144
+
+_FORMS: dict[str, Callable[[Request], str]] = {
+    "select": forms.select,
+    "view": forms.view,
+    "expression": forms.expression,
+    "function": forms.function,
+    "dbt": forms.dbt,
+    "selftest": selftest,
+}
+
+
+def to_sql(
+    model: Model,
+    dialect: str = "sqlite",
+    table: str = "data",
+    keep: str | Sequence[str] = (),
+    outputs: str | Sequence[str] | None = None,
+    *,
+    form: str = "select",
+    name: str = "score",
+    where: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    schema: str | None = None,
+) -> Export:
+    """SQL that scores the rows of `table`, whose alias is `t`.
+
+    `name` is that of the view or function. `where` is SQL, and is written as it is given.
+    `columns` maps inputs to the table's own column names.
+    """
+    chosen = None if outputs is None else _listed(outputs)
+    request = Request(
+        model, dialect, table, _listed(keep), chosen, form, name, where, dict(columns or {}), schema
+    )
+    options = {"dialect": ""} | changed_options(request) | {"dialect": request.rules.name}
+    remarks = {key: f" in {quoted(column)}" for key, column in request.columns.items()}
+    body = _FORMS[form](request)
+    text = render(
+        "score.sql.j2", header=header_lines(model, options, remarks), form=form, body=body
+    )
+    notes = [
+        f"The kept column {column!r} is named {renamed!r} in the result, as an output has its name."
+        for column, renamed in request.kept.items()
+        if renamed != column
+    ]
+    if request.rules.name == "clickhouse" and len(text.encode()) > _CLICKHOUSE_QUERY_BYTES:
+        notes.append("Raise ClickHouse's max_query_size and max_ast_elements for this query.")
+    return Export(model, "sql", {FILE: spelling.finished(text)}, options, tuple(notes))
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

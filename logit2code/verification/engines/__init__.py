@@ -1,0 +1,1 @@
+"""One small runner for each engine. Tests and benchmarks use these same runners."""

@@ -1,0 +1,119 @@
+"""The choices that an export's options lead to. The runners of `verify` need them too."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from logit2code.errors import Error
+from logit2code.model.core import Model
+from logit2code.targets.c import floating, spelling
+from logit2code.targets.c.fields import Category, Field, make_fields
+from logit2code.targets.c.fixed import stated_bound
+from logit2code.targets.c.floating import Plan, plan_float
+from logit2code.targets.c.integer import FixedModel, FixedNumber
+from logit2code.targets.c.quantising import quantise
+
+PRECISIONS = ("float", "double", "fixed")
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    model: Model
+    name: str = "score"
+    precision: str = "float"
+    single_header: bool = False
+    self_test: bool = False
+    max_error: float = 1e-3
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.precision not in PRECISIONS:
+            raise Error(f"There is no precision {self.precision!r}; use {', '.join(PRECISIONS)}.")
+        if self.precision != "fixed" and (self.ranges or self.max_error != Layout.max_error):
+            raise Error('`ranges` and `max_error` are for precision "fixed"; leave them out.')
+        if any(len(ends) != 2 for ends in self.ranges.values()):
+            raise Error("Each of `ranges` must be two numbers, low then high.")
+
+    @cached_property
+    def names(self) -> spelling.Names:
+        return spelling.Names(self.name)
+
+    @cached_property
+    def fixed(self) -> FixedModel | None:
+        ranges = {name: (ends[0], ends[1]) for name, ends in self.ranges.items()}
+        return quantise(self.model, self.max_error, ranges) if self.precision == "fixed" else None
+
+    @cached_property
+    def fixed_numbers(self) -> dict[str, FixedNumber]:
+        return {number.spec.name: number for number in self.fixed.numbers} if self.fixed else {}
+
+    @cached_property
+    def plan(self) -> Plan:
+        return plan_float(self.model) if self.precision == "float" else Plan(self.model, "double")
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        types = {
+            name: f"int{self.fixed.field_bits}_t" if self.fixed else self.plan.field_type(name)
+            for name in self.model.by_name
+        }
+        return make_fields(self.model, self.names, types)
+
+    @property
+    def result_type(self) -> str:
+        return "uint16_t" if self.fixed else self.precision
+
+    @property
+    def tolerance(self) -> float:
+        if self.fixed:
+            return min(stated_bound(self.fixed), self.max_error)
+        return floating.TOLERANCE if self.precision == "float" else 1e-12
+
+    @property
+    def has_card(self) -> bool:
+        return self.model.card is not None and not self.fixed
+
+    def holds(self, field: Field, value: Any) -> bool:
+        """Whether the field can be given this value."""
+        if value is None or isinstance(value, str):
+            return value is None or (field.spec.is_text and "\0" not in value)
+        if isinstance(field, Category):
+            return not field.spec.is_text and not math.isinf(value)
+        if field.ctype == "int64_t" and not self.fixed:
+            return math.isnan(value) or (abs(value) < 2**62 and float(value).is_integer())
+        if self.fixed and self.fixed_numbers[field.spec.name].whole:
+            return not math.isfinite(value) or float(value).is_integer()
+        return field.ctype != "float" or not 3e38 < abs(value) < math.inf
+
+    def snap(self, field: Field, value: Any) -> Any:
+        """The nearest value that the field has."""
+        if isinstance(field, Category) or not isinstance(value, float) or not math.isfinite(value):
+            return value
+        if self.fixed:
+            scale = self.fixed_numbers[field.spec.name].scale
+            return float(f"{round(value * scale) / scale:.15g}") if abs(value) < 1e18 else value
+        if field.ctype == "float":
+            return spelling.shortest_float(value)
+        return float(round(value)) if field.ctype == "int64_t" else value
+
+    def initialiser(self, row: Sequence[Any]) -> str:
+        """A row as a constant of the input struct."""
+        pairs = zip(self.fields, row, strict=True)
+        return "{" + ", ".join(self._constant(field, value) for field, value in pairs) + "}"
+
+    def _constant(self, field: Field, value: Any) -> str:
+        if isinstance(field, Category):
+            return str(field.code(value))
+        if value is None or math.isnan(value):
+            whole = field.ctype == "int64_t" and not self.fixed
+            cast = "(double)" if field.ctype == "double" != self.precision else ""
+            return f"{cast}{self.names.upper}_MISSING{'_WHOLE' if whole else ''}"
+        if self.fixed:
+            value = self.fixed.field_value(self.fixed_numbers[field.spec.name], value)
+        if field.ctype not in ("float", "double"):
+            return spelling.whole(int(value), field.ctype)
+        if math.isinf(value):
+            return f"({field.ctype}){'-' if value < 0 else ''}INFINITY"
+        return spelling.real(float(value), field.ctype)

@@ -1,0 +1,74 @@
+"""What the template for floating-point code needs."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from logit2code.model.core import Model
+from logit2code.symbolic.program import Check, Program, express, express_extras
+from logit2code.targets.c.fields import Category, Field
+from logit2code.targets.c.floating import Plan
+from logit2code.targets.c.printer import CPrinter
+from logit2code.targets.c.spelling import Names
+
+# exp(x) is a Taylor polynomial of this degree at x / 2**halvings, squared as often. It needs
+# neither libm nor a look at a number's bits, and it vectorises.
+_EXP_RECIPES = {"float": (5, 5), "double": (10, 7)}
+_POINTS_BUDGET = 400.0
+
+
+def real_context(model: Model, plan: Plan, names: Names, fields: Sequence[Field]) -> dict[str, Any]:
+    printer = CPrinter(plan, names, fields)
+    program = express(plan.model)
+    bodies = {"sum": _body(printer, plan, program)}
+    if card := model.card:
+        extras = {
+            "points": [plan.adapt(card.total, _POINTS_BUDGET)],
+            "reasons": [plan.adapt(part.shortfall, math.inf) for part in card.parts],
+        }
+        bodies |= {k: _body(printer, plan, express_extras(model, v)) for k, v in extras.items()}
+    guards = [_guard(printer, plan, program, f) for f in fields if not isinstance(f, Category)]
+    degree, halvings = _EXP_RECIPES[plan.real]
+    taylor = [0.5 ** (halvings * power) / math.factorial(power) for power in range(degree + 1)]
+    return {
+        "real": plan.real,
+        "literal": printer.literal,
+        "bodies": bodies,
+        "guards": [*filter(None, guards), *bodies["sum"]["checks"]],
+        "tables": list(printer.tables.values()),
+        "helpers": printer.helpers | ({"cap"} if plan.caps else set()),
+        "libm": sorted(printer.libm),
+        "caps": plan.caps,
+        "taylor": taylor[::-1],
+        "halvings": halvings,
+    }
+
+
+def _body(printer: CPrinter, plan: Plan, program: Program) -> dict[str, Any]:
+    printer.used = {}
+    lets = [(printer(let.symbol), printer(let.value)) for let in program.lets]
+    values = [printer.lines(value) for value in (*program.logits, *program.extras)]
+    checks = []
+    for step in program.steps:
+        if isinstance(step, Check):
+            test = printer(step.test)
+            checks.append(test if step.excuse is None else f"({printer(step.excuse)} || {test})")
+    used = printer.used.values()
+    return {
+        "lets": lets,
+        "results": values,
+        "checks": checks,
+        "categories": [field for field in used if isinstance(field, Category)],
+        "capped": [field for field in used if field.spec.name in plan.caps],
+    }
+
+
+def _guard(printer: CPrinter, plan: Plan, program: Program, field: Field) -> str | None:
+    name, optional = field.spec.name, field.spec.missing_ok
+    if field.ctype == "int64_t":
+        return None if optional else f"!{printer.missing(field)}"
+    if name in program.carried | program.carried_if_present and name not in plan.caps:
+        return None
+    value = field.place if field.ctype == plan.real else f"(float){field.place}"
+    finite = f"({printer.helper('is_finite', value)} != 0)"
+    return f"({printer.missing(field)} || {finite})" if optional else finite

@@ -1,0 +1,64 @@
+"""The targets by name, and their files on disk."""
+
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from logit2code.errors import Error
+from logit2code.model.core import Model
+from logit2code.targets import c, excel, python, sql
+from logit2code.targets.export import Export
+from logit2code.targets.header import MARK, read_options
+
+TARGETS: dict[str, Callable[..., Export]] = {
+    "sql": sql.to_sql,
+    "excel": excel.to_excel,
+    "workbook": excel.to_workbook,
+    "c": c.to_c,
+    "python": python.to_python,
+}
+_ENDINGS = {".sql": "sql", ".xlsx": "workbook", ".h": "c", ".py": "python"}
+
+
+def read_exports(folder: Path, model: Model) -> list[Export]:
+    """The exports in a folder as they are now, each with the options that its header records."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        # Under the usual name a file counts even without its header, so that none escapes a check.
+        if path.name == excel.FORMULA_FILE:
+            found.append(_read(model, "excel", path, folder / excel.ABOUT_FILE))
+        elif path.suffix in _ENDINGS and (path.stem == "score" or is_generated(path)):
+            source = [path.with_suffix(".c")] if path.suffix == ".h" else []
+            found.append(_read(model, _ENDINGS[path.suffix], *source, path))
+        elif path.name == "score.c" and not path.with_suffix(".h").exists():
+            found.append(_read(model, "c", path))
+    return sorted(found, key=lambda export: list(TARGETS).index(export.target))
+
+
+def _read(model: Model, target: str, *paths: Path) -> Export:
+    files: dict[str, str | bytes] = {}
+    options = {}
+    for path in filter(Path.exists, paths):
+        try:
+            if target == "workbook":
+                files[path.name] = path.read_bytes()
+            else:
+                text = files[path.name] = path.read_bytes().decode("utf-8-sig")
+                options |= read_options(text, path.name) if path.name != excel.FORMULA_FILE else {}
+        except (OSError, UnicodeError) as error:
+            raise Error(f"Cannot read {path} ({error}); export it again.") from error
+    return Export(model, target, files, options)
+
+
+def is_generated(path: Path) -> bool:
+    """Whether this is a file of an export, and so may be replaced by a newer one."""
+    if path.name == excel.FORMULA_FILE:
+        path = path.with_name(excel.ABOUT_FILE)
+    try:
+        if path.suffix == ".xlsx":
+            with zipfile.ZipFile(path) as book:
+                return MARK.encode() in book.read("docProps/core.xml")
+        with path.open("rb") as file:
+            return MARK.encode() in file.read(200)
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return False

@@ -1,0 +1,26 @@
+"""The one Jinja environment for generated code."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from logit2code.targets.printer import INDENT
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("logit2code.templates", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    # Jinja's own `indent` also breaks lines at separators that users' text may hold.
+    environment.filters["hang"] = lambda text, levels: text.replace("\n", "\n" + INDENT * levels)
+    return environment

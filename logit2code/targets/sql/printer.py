@@ -1,0 +1,191 @@
+"""sympy nodes as SQL expressions."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from sympy import Expr, Float, Symbol
+
+from logit2code.model.inputs import Input, Label
+from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing
+from logit2code.targets.printer import CodePrinter, indent
+from logit2code.targets.sql import spelling
+from logit2code.targets.sql.dialects import Dialect
+
+_MOST_ARGUMENTS = 100  # SQLite takes 127
+_LONGEST_CASE = 48
+_LEAF = 8
+EXP_FLOOR = 700.0  # a double holds exp(700) and exp(-700)
+
+Branch = tuple[str, str]
+
+
+def case(branches: Sequence[Branch], default: str | None = None, subject: str = "") -> str:
+    parts = [f"WHEN {test} THEN {value}" for test, value in branches]
+    parts += [] if default is None else [f"ELSE {default}"]
+    opening = f"CASE {subject}".rstrip()
+    if len(branches) == 1 and not any("\n" in part for part in parts):
+        return " ".join([opening, *parts, "END"])
+    return "\n".join([opening, *map(indent, parts), "END"])
+
+
+class SqlPrinter(CodePrinter):
+    not_equal = "<>"
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        inputs: Mapping[str, Input],
+        column: Callable[[str], str],
+        local: Callable[[str], str],
+    ) -> None:
+        """`column` and `local` say how to refer, just here, to an input and to a named step."""
+        super().__init__()
+        self.dialect, self._inputs, self.column, self._local = dialect, inputs, column, local
+
+    def literal(self, value: float) -> str:
+        return spelling.number(self.dialect, value)
+
+    def alone(self, node: Expr) -> str:
+        """A value whose type nothing beside it decides."""
+        if isinstance(node, Float):
+            return spelling.number(self.dialect, float(node), alone=True)
+        return self(node)
+
+    def number(self, name: str) -> str:
+        dialect = self.dialect
+        flexible = self._inputs[name].is_flag and dialect.flag_cast
+        return (flexible or dialect.cast).format(self.column(name))
+
+    def nullable(self, name: str) -> str:
+        """A numeric input that is NULL for every kind of missing value."""
+        return self.dialect.nan_to_null.format(self.number(name))
+
+    def finite(self, value: str) -> str:
+        if not self.dialect.finite:
+            return f"{value} IS NOT NULL"
+        # NaN sorts above all numbers, or compares false: either way it fails this.
+        return f"ABS({value}) < {self.literal(1e308)}"
+
+    def extreme(self, function: str, values: Sequence[str]) -> str:
+        while len(values) > _MOST_ARGUMENTS:
+            starts = range(0, len(values), _MOST_ARGUMENTS)
+            values = [self.extreme(function, values[s : s + _MOST_ARGUMENTS]) for s in starts]
+        if len(values) == 1:
+            return values[0]
+        return function + self.bracket((", " if len(values) < 4 else ",\n").join(values))
+
+    def decay(self, exponent: str) -> str:
+        """EXP of a value that is at most 0. It is NULL for NULL, which GREATEST would not be."""
+        if not self.dialect.exp_raises:
+            return f"EXP({exponent})"
+        too_small = f"{exponent} < {self.literal(-EXP_FLOOR)}"
+        return case([(too_small, self.literal(0.0))], f"EXP({exponent})")
+
+    def sigmoid(self, logit: str) -> str:
+        dialect, one = self.dialect, self.literal(1.0)
+        if dialect.exp_raises:
+            floored = f"{dialect.greatest}({logit}, {self.literal(-EXP_FLOOR)})"
+            logit = f"{dialect.least}({floored}, {self.literal(EXP_FLOOR)})"
+        return f"{one} / ({one} + EXP(-{logit}))"
+
+    def _print_Symbol(self, node: Symbol) -> str:
+        return self._local(node.name)
+
+    def _print_Column(self, node: Column) -> str:
+        return self.number(node.name)
+
+    def _print_Filled(self, node: Filled) -> str:
+        return f"COALESCE({self.nullable(node.name)}, {self(node.operands[0])})"
+
+    def _print_Missing(self, node: Missing) -> str:
+        return " OR ".join(f"{self.nullable(column.name)} IS NULL" for column in node.args)
+
+    def _print_Choice(self, node: Choice) -> str:
+        branches = [(self(test), self.alone(value)) for test, value in node.branches]
+        return case(branches, self.alone(node.default))
+
+    def _print_Call(self, node: Call) -> str:
+        # A row outside a function's domain gets no score from its Check. Here it must only not
+        # abort the query, since engines may compute a column before they test the row.
+        dialect, zero = self.dialect, self.literal(0.0)
+        first, last = node.operands[0], node.operands[-1]
+        match node.name:
+            case "divide":
+                # In SQLite, which is given no casts, 7 / 2 is 3.
+                top = self.operand(first) + (" * 1.0" if dialect.cast == "{0}" else "")
+                return f"({top} / NULLIF({self(last)}, {zero}))"
+            case "log":
+                return f"{dialect.log}(NULLIF({dialect.greatest}({self(first)}, {zero}), {zero}))"
+            case "power":
+                base, exponent = self.alone(first), float(last)
+                base = base if exponent.is_integer() else f"{dialect.greatest}({base}, {zero})"
+                base = f"NULLIF({base}, {zero})" if exponent < 0 else base
+                return f"POWER({base}, {self(last)})"
+            case "sigmoid":
+                return f"({self.sigmoid(self.operand(first))})"
+        function = {"max": dialect.greatest, "min": dialect.least}.get(node.name, node.name.upper())
+        return function + self.bracket(", ".join(map(self, node.operands)))
+
+    def _print_Lookup(self, node: Lookup) -> str:
+        spec = self._inputs[node.name]
+        *values, missing, unseen = map(self.alone, node.operands)
+        if_missing = missing if spec.missing_ok else None
+        if_unseen = unseen if spec.unseen_ok else None
+        table: dict[Label, str] = dict(zip(spec.levels, values, strict=True))
+        if spec.shares:
+            ranked = sorted(zip(spec.shares, spec.levels, strict=True), key=lambda pair: -pair[0])
+            table = {level: table[level] for _, level in ranked}
+        if spec.is_text:
+            subject = self.dialect.exact_text.format(self.column(spec.name))
+            absent = f"{self.column(spec.name)} IS NULL"
+            table.setdefault("", if_missing or "NULL")
+        else:
+            subject, absent = self.number(spec.name), f"{self.nullable(spec.name)} IS NULL"
+        other = if_unseen
+        if if_missing != if_unseen:
+            other = case([(absent, if_missing or "NULL")], if_unseen)
+        table = {key: value for key, value in table.items() if value != (if_unseen or "NULL")}
+        if not table:
+            return other or "NULL"
+        if len(table) <= _LONGEST_CASE or (found := self._search(spec, subject, table)) is None:
+            return self._case(subject, table, other)
+        if table.get("") == "NULL":
+            empty = f"{subject} = {self._key('')}"
+            other = case([(empty, "NULL")], other)
+        return found if other is None else f"COALESCE({found}, {other})"
+
+    def _key(self, level: Label) -> str:
+        if isinstance(level, str):
+            return spelling.string(self.dialect, level + self.dialect.text_suffix)
+        return self.literal(float(level))
+
+    def _case(self, subject: str, table: Mapping[Label, str], other: str | None = None) -> str:
+        return case([(self._key(level), value) for level, value in table.items()], other, subject)
+
+    def _search(self, spec: Input, subject: str, table: Mapping[Label, str]) -> str | None:
+        """A faster lookup than one long CASE, NULL for any other value, if the dialect has one."""
+        table = {level: value for level, value in table.items() if value != "NULL"}
+        keys, values = list(map(self._key, table)), list(table.values())
+        match self.dialect.many_levels:
+            case "map":
+                pairs = ",\n".join(map(", ".join, zip(keys, values, strict=True)))
+                return f"TRY_ELEMENT_AT(MAP{self.bracket(pairs)}, {subject})"
+            case "transform":
+                arrays = (f"[{', '.join(items)}]" for items in (keys, values))
+                default = f"CAST(NULL AS {self.dialect.double})"
+                return "transform" + self.bracket(",\n".join([subject, *arrays, default]))
+            # Only ASCII has the same order in every encoding that a database may use.
+            case "tree" if not spec.is_text or "".join(map(str, table)).isascii():
+                return self._tree(subject, table, sorted(table))
+        return None
+
+    def _tree(self, subject: str, table: Mapping[Label, str], levels: list[Label]) -> str:
+        if len(levels) <= _LEAF:
+            return self._case(subject, {level: table[level] for level in levels})
+        # Wide and shallow, because SQLite's parser has a short stack.
+        size = max(-(-len(levels) // _LEAF), _LEAF)
+        *chunks, last = (levels[start : start + size] for start in range(0, len(levels), size))
+        branches = [
+            (f"{subject} <= {self._key(chunk[-1])}", self._tree(subject, table, chunk))
+            for chunk in chunks
+        ]
+        return case(branches, self._tree(subject, table, last))

@@ -1,0 +1,80 @@
+"""A query that carries its own rows and expected scores, and returns those that disagree."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from logit2code.model.inputs import Input
+from logit2code.model.outputs import reference
+from logit2code.model.probes import Rows, probe_rows
+from logit2code.targets.identifiers import Identifiers
+from logit2code.targets.sql import spelling
+from logit2code.targets.sql.dialects import Dialect
+from logit2code.targets.sql.forms import output_names, table_query
+from logit2code.targets.sql.layers import with_clause
+from logit2code.targets.sql.request import Request
+
+_MOST_ROWS = 200  # SQLite joins at most 500 SELECTs
+_MOST_CELLS = 20_000
+_TOLERANCE = 1e-12
+
+
+def can_write(dialect: Dialect, spec: Input, value: Any) -> bool:
+    """Whether a value can stand in `spelling.inline_rows`."""
+    if value is None or isinstance(value, str):
+        return value is None or (spec.is_text and "\0" not in value)
+    return not spec.is_text and not math.isinf(value)
+
+
+def selftest_rows(request: Request) -> Rows:
+    model = request.model
+    rows = probe_rows(model, ordinary=30)
+    usable = [[can_write(request.rules, s, value) for value in rows[s.name]] for s in model.inputs]
+    # A row within the tolerance of a decision may rightly go either way.
+    ranked = np.sort(model.predict_proba(rows), axis=1)
+    margin = ranked[:, -1] - ranked[:, -2]
+    if model.is_binary:
+        margin = np.abs(model.predict_proba(rows)[:, 1] - model.threshold)
+    places = np.flatnonzero(np.logical_and.reduce(usable) & ~(margin <= 2 * _TOLERANCE))
+    count = min(len(places), _MOST_ROWS, max(_MOST_CELLS // len(model.inputs), 10))
+    chosen = places[np.linspace(0, len(places) - 1, count).round().astype(int)]
+    return {name: [values[place] for place in chosen] for name, values in rows.items()}
+
+
+def selftest(request: Request) -> str:
+    dialect, model, rows = request.rules, request.model, selftest_rows(request)
+    columns = {request.column_of[name]: values for name, values in rows.items()}
+    text = {request.column_of[spec.name] for spec in model.inputs if spec.is_text}
+    identifiers = Identifiers([*columns, *output_names(request)], key=str.casefold)
+    number = identifiers.one("probe")
+    added: dict[str, list[Any]] = {number: list(range(1, len(rows[model.inputs[0].name]) + 1))}
+    tests = []
+    names = iter(output_names(request))
+    for output, found in request.output_columns.items():
+        expected = reference(model, rows, output)
+        for place, column in enumerate(found):
+            key = identifiers.one(f"expected_{column}")
+            values = added[key] = [None if v != v else v for v in expected[:, place].tolist()]
+            actual, wanted = f"r.{next(names)}", f"r.{spelling.name(dialect, key)}"
+            if any(isinstance(value, str) for value in values) or output == "reasons":
+                text.add(key)
+                agrees = f"{actual} = {wanted}"
+            elif output == "prediction":
+                labels = [(spelling.label(dialect, c), float(c)) for c in model.classes]
+                agrees = " OR ".join(f"({actual} = {c} AND {wanted} = {n!r})" for c, n in labels)
+            else:
+                limit = spelling.number(dialect, _TOLERANCE)
+                if output in ("logit", "points"):
+                    limit += f" * (100 + ABS({wanted}))"
+                agrees = f"ABS({actual} - {wanted}) <= {limit}"
+            both_absent = f"{actual} IS NULL AND {wanted} IS NULL"
+            tests.append(f"CASE WHEN {agrees} THEN 0 WHEN {both_absent} THEN 0 ELSE 1 END")
+    probes, results = identifiers.one("probes"), identifiers.one("results")
+    subqueries, last = table_query(request, probes, {name: name for name in added})
+    rows_query = spelling.inline_rows(dialect, added | columns, text)
+    wrong = "\n    + ".join(tests)
+    return with_clause(
+        {probes: rows_query, **subqueries, results: last},
+        f"SELECT r.*\nFROM {results} {dialect.table_alias}r\nWHERE {wrong} > 0",
+    )

@@ -1,0 +1,127 @@
+"""Names, numbers and text as a dialect spells them."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from logit2code.errors import UnsupportedError
+from logit2code.model.inputs import Label
+from logit2code.targets.sql.dialects import Dialect
+
+# Stands for a line break inside a quoted name while lines are being indented. No name holds one.
+_KEPT_BREAK = "\0"
+# A raw control character would not survive an editor, and Spark substitutes ${...} in strings.
+_AWKWARD = re.compile(r"([\x00-\x1f\x7f])")
+_ESCAPED = re.compile(r"[\x00-\x1f\x7f\\']|\$(?=[{$])")
+_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+def verbatim(text: str) -> str:
+    return text.replace("\n", _KEPT_BREAK)
+
+
+def finished(sql: str) -> str:
+    return sql.replace(_KEPT_BREAK, "\n")
+
+
+def name(dialect: Dialect, text: str) -> str:
+    if (
+        not text
+        or re.search(dialect.bad_in_names, text)
+        or len(text.encode()) > dialect.longest_name
+    ):
+        raise UnsupportedError(
+            f"{dialect.name} cannot have a column or table named {text!r}; give the name that it "
+            "has there with `columns`."
+        )
+    opening, closing = dialect.quotes
+    if dialect.name_escapes:
+        inside = text.replace("\\", "\\\\").replace(closing, "\\" + closing)
+    else:
+        inside = text.replace(closing, closing * 2)
+    return opening + verbatim(inside) + closing
+
+
+def table_name(dialect: Dialect, parts: Sequence[str]) -> str:
+    return ".".join(name(dialect, part) for part in parts)
+
+
+def number(dialect: Dialect, value: float, alone: bool = False) -> str:
+    """A double. It stands `alone` when no other double beside it decides its type."""
+    style = dialect.literals
+    text = f"{value:.17g}" if style == "17 digits" else repr(value + 0.0).removesuffix(".0")
+    if style == "17 digits":
+        short = repr(value + 0.0)
+        return short if len(short) < 8 or float(value).is_integer() else text
+    if style == "exponent":
+        return text if "e" in text else text + "e0"
+    if style == "suffix":
+        return text + "d"
+    return f"{text}::{dialect.double}" if alone or style == "cast" else text
+
+
+def string(dialect: Dialect, text: str) -> str:
+    style = dialect.strings
+    if "\0" in text:
+        raise UnsupportedError(f"SQL cannot hold the NUL character in {text!r}; rename the level.")
+    if style == "escapes" or (style == "prefixed escapes" and re.search(r"[\x00-\x1f\\]", text)):
+        prefix = "E" if style == "prefixed escapes" else ""
+        return f"{prefix}'{_ESCAPED.sub(lambda found: _escape(dialect, found[0]), text)}'"
+    if style == "hex" and re.search(r"[\x00-\x1f\\]", text):
+        return f"_utf8mb4 X'{text.encode().hex()}'"
+    prefix = (
+        "N" if style == "national" else "_utf8mb4" if style == "hex" and not text.isascii() else ""
+    )
+    parts = [
+        dialect.character.format(ord(part)) if place % 2 else prefix + _single_quoted(part)
+        for place, part in enumerate(_AWKWARD.split(text))
+    ]
+    return parts[0] if len(parts) == 1 else f"({dialect.concatenate.join(parts)})"
+
+
+def _single_quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _escape(dialect: Dialect, character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    # Only ClickHouse lacks octal escapes, and only Spark lacks hexadecimal ones.
+    code = ord(character)
+    return f"\\x{code:02x}" if dialect.name == "clickhouse" else f"\\{code:03o}"
+
+
+def label(dialect: Dialect, value: Label) -> str:
+    if isinstance(value, str):
+        return string(dialect, value)
+    if isinstance(value, bool):
+        return str(value).upper() if dialect.booleans else str(int(value))
+    return str(value) if isinstance(value, int) else number(dialect, value, alone=True)
+
+
+def inline_rows(dialect: Dialect, columns: Mapping[str, Sequence[Any]], text: set[str]) -> str:
+    """A query that gives these rows. The columns named in `text` hold text, the rest doubles."""
+
+    def cell(column: str, value: Any) -> str:
+        if isinstance(value, str):
+            return string(dialect, value)
+        if value is not None and not math.isnan(value):
+            return number(dialect, float(value), alone=True)
+        if value is not None and dialect.nan:
+            return dialect.nan
+        kind = dialect.text if column in text else dialect.double
+        # MySQL casts to no TEXT type, and SQLite's columns have no type to settle.
+        return (
+            "NULL"
+            if dialect.text_guard in ("order", "charset") and column in text
+            else f"CAST(NULL AS {kind})"
+        )
+
+    selects = []
+    for row in zip(*columns.values(), strict=True):
+        cells = [cell(column, value) for column, value in zip(columns, row, strict=True)]
+        if not selects:
+            cells = [f"{c} AS {name(dialect, n)}" for c, n in zip(cells, columns, strict=True)]
+        selects.append(f"SELECT {', '.join(cells)}{dialect.no_table}")
+    return "\nUNION ALL ".join(selects)

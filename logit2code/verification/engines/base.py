@@ -1,0 +1,106 @@
+"""What a runner must offer, and the plumbing that they share."""
+
+import importlib
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from logit2code.errors import EngineError, EngineMissingError
+from logit2code.model.inputs import Input
+from logit2code.model.probes import Rows
+from logit2code.targets.export import Export
+from logit2code.verification.compare import Answers
+
+TIME_LIMIT = 600  # seconds for any one program
+
+
+class Runner(ABC):
+    """Runs one export. Making it raises EngineMissingError if the engine is not there."""
+
+    name: str  # with its version
+    tolerance = 1e-12
+    resolution = 0.0  # the relative step at which it still tells a value from a bin edge
+    most_cells = 2_000_000  # of the user's data; past that, rows are sampled evenly
+
+    def __init__(self, export: Export) -> None:
+        self.export = export
+        self.model = export.model
+        self.details: dict[str, Any] = {}
+
+    def holds(self, spec: Input, value: Any) -> bool:
+        """Whether the engine can be given this value at all; a typed column cannot hold text."""
+        return True
+
+    def snap(self, spec: Input, value: Any) -> Any:
+        """The nearest probe value that the engine's number format has."""
+        return value
+
+    def judged(self, rows: Rows) -> Rows:
+        """The rows as the reference should see them."""
+        return rows
+
+    def self_test(self) -> int | None:
+        """Run an export that carries its own rows, and count them; None for any other export."""
+        return None
+
+    @abstractmethod
+    def run(self, rows: Rows, folder: Path) -> Answers:
+        """Score the rows, with `folder` for scratch files."""
+
+
+def has_its_type(spec: Input, value: Any) -> bool:
+    return value is None or isinstance(value, str) == spec.is_text
+
+
+def library(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        fix = f"install logit2code with its [{extra}] extra"
+        raise EngineMissingError(f"{module} is not installed; {fix}") from error
+
+
+def program(*names: str, folders: Sequence[Path] = ()) -> str:
+    for name in names:
+        for path in (None, *folders):
+            if found := shutil.which(name, path=path):
+                return found
+    raise EngineMissingError(f"{names[0]} is not installed")
+
+
+def run_program(command: Sequence[str | Path], folder: Path, **options: Any) -> str:
+    """What it printed, on either stream."""
+    name = Path(command[0]).name
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            timeout=TIME_LIMIT,
+            check=False,
+            **options,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise EngineError(f"{name} did not finish in {TIME_LIMIT} seconds") from error
+    if done.returncode:
+        raise EngineError(f"{name} ended with status {done.returncode}: {done.stdout[-1500:]}")
+    return str(done.stdout)
+
+
+def by_output(widths: dict[str, int], table: Sequence[Sequence[Any]]) -> Answers:
+    """Rows of all columns, cut into each output's columns."""
+    answers, start = {}, 0
+    for output, width in widths.items():
+        answers[output] = [row[start : start + width] for row in table]
+        start += width
+    if any(len(row) != start for row in table):
+        raise EngineError(f"it did not give the {start} columns that were expected")
+    return answers

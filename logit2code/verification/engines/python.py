@@ -1,0 +1,47 @@
+"""Generated Python, in an interpreter that sees no installed package."""
+
+import json
+import sys
+from pathlib import Path
+
+from logit2code.errors import EngineError
+from logit2code.model.outputs import chosen_outputs, column_names
+from logit2code.model.probes import Rows
+from logit2code.targets.export import Export
+from logit2code.verification.compare import Answers
+from logit2code.verification.engines.base import Runner, by_output, program, run_program
+
+_DRIVER = """
+import json, runpy, sys
+module = runpy.run_path("score.py")
+with open("rows.json") as file:
+    names, columns, rows = json.load(file)
+table = []
+for values in rows:
+    scored = module["score"](dict(zip(names, values)))
+    table.append([scored[column] for column in columns])
+with open("answers.json", "w") as file:
+    json.dump([sys.version.split()[0], table], file)
+"""
+
+
+class PythonRunner(Runner):
+    def __init__(self, export: Export, engine: str | None) -> None:
+        """`engine` may name another interpreter, such as python3.8."""
+        super().__init__(export)
+        self._python = sys.executable if engine in (None, "python") else program(str(engine))
+        self.name = "Python"
+
+    def run(self, rows: Rows, folder: Path) -> Answers:
+        outputs = chosen_outputs(self.model, self.export.options.get("outputs"))
+        names = {output: column_names(self.model, output) for output in outputs}
+        columns = [column for found in names.values() for column in found]
+        self.export.write(folder)
+        cases = list(zip(*rows.values(), strict=True))
+        (folder / "rows.json").write_text(json.dumps([list(rows), columns, cases]))
+        run_program([self._python, "-I", "-S", "-c", _DRIVER], folder)
+        if not (folder / "answers.json").exists():
+            raise EngineError("score.py ended the interpreter")
+        version, table = json.loads((folder / "answers.json").read_text())
+        self.name = f"Python {version}"
+        return by_output({output: len(found) for output, found in names.items()}, table)

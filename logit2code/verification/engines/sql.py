@@ -1,0 +1,163 @@
+"""Exported SQL, in each of its forms, on a scratch database or on the user's own server."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from logit2code.errors import EngineError, EngineMissingError, Error
+from logit2code.model.inputs import Input
+from logit2code.model.probes import Rows
+from logit2code.targets.export import Export
+from logit2code.targets.sql import forms, spelling
+from logit2code.targets.sql.dialects import find_dialect
+from logit2code.targets.sql.request import Request
+from logit2code.targets.sql.selftest import can_write, selftest_rows
+from logit2code.verification.compare import Answers
+from logit2code.verification.engines.base import Runner, by_output, has_its_type
+from logit2code.verification.engines.databases import Result, local_database, users_database
+
+_INLINE_ROWS = 200  # a read-only server gets its rows inside the query
+
+
+class SqlRunner(Runner):
+    def __init__(self, export: Export, engine: str | None) -> None:
+        super().__init__(export)
+        try:
+            self._request = request = Request(export.model, **export.options)
+        except TypeError as error:
+            raise Error("The Options line of the SQL file is damaged; export it again.") from error
+        if engine and "://" in engine:
+            self._database = users_database(engine)
+            self.most_cells = 100_000
+        else:
+            self._database = local_database(find_dialect(engine or request.dialect).name)
+        self.name = self._database.name
+        self._dialect = self._database.dialect
+        # Databricks runs Spark's SQL; any other dialect means something else on another engine.
+        if (self._dialect.name, request.rules.name) not in {
+            (request.rules.name,) * 2,
+            ("spark", "databricks"),
+        }:
+            raise Error(
+                f"The SQL is for {request.rules.name}, not {self.name}; export it for that."
+            )
+        if self._database.read_only and request.form == "function":
+            raise EngineMissingError("a function cannot be made on a server that is only read")
+
+    def holds(self, spec: Input, value: Any) -> bool:
+        if self._database.read_only:
+            return can_write(self._dialect, spec, value)
+        if self._dialect.name == "sqlite":
+            return isinstance(value, str) or has_its_type(spec, value)
+        storable = self._dialect.nan or not isinstance(value, float) or math.isfinite(value)
+        return has_its_type(spec, value) and bool(storable) and "\0" not in str(value)
+
+    def self_test(self) -> int | None:
+        if self._request.form != "selftest":
+            return None
+        names, wrong = self._database.query(self.export.text)
+        if wrong:
+            raise EngineError(
+                f"{len(wrong)} rows disagree, such as {dict(zip(names, wrong[0], strict=True))}"
+            )
+        return len(next(iter(selftest_rows(self._request).values())))
+
+    def run(self, rows: Rows, folder: Path) -> Answers:
+        request = self._request
+        count = len(next(iter(rows.values())))
+        columns = {
+            request.column_of[name]: [float(v) if isinstance(v, bool) else v for v in values]
+            for name, values in rows.items()
+        }
+        text = {request.column_of[spec.name] for spec in self.model.inputs if spec.is_text}
+        inputs = set(map(request.key, columns))
+        numbered = [column for column in request.kept if request.key(column) not in inputs]
+        columns |= {column: list(map(float, range(count))) for column in numbered}
+        if self._database.read_only:
+            names, table = self._run_inline(columns, text, count)
+        else:
+            kinds = {c: self._dialect.text if c in text else self._dialect.double for c in columns}
+            self._database.load(
+                request.table_parts[-1], {c: (kinds[c], columns[c]) for c in columns}
+            )
+            names, table = self._run_on_table()
+        outputs = [name for found in request.output_columns.values() for name in found]
+        if request.form not in ("expression", "function"):
+            if names != [*request.kept.values(), *outputs]:
+                raise EngineError(f"it gave the columns {names}")
+            for place, column in enumerate(request.kept):
+                if column in numbered and [row[place] for row in table] != columns[column]:
+                    raise EngineError(f"it changed the kept column {column!r}")
+        widths = {output: len(found) for output, found in request.output_columns.items()}
+        return by_output(widths, [row[len(request.kept) :] for row in table])
+
+    def _statement(self, source: str) -> str:
+        """The file as it is, but reading `source`, and with no filter: probes have no such columns."""
+        request, text = self._request, self.export.text
+        if request.form == "dbt":
+            try:
+                template = SandboxedEnvironment().from_string(text)
+                text = template.render(ref=lambda *_: source, source=lambda *_: source)
+            except TemplateError as error:
+                raise EngineError(f"the dbt model does not render: {error}") from error
+        elif request.form in ("select", "view"):
+            reading = spelling.finished(f"FROM {request.table_text} AS t")
+            if reading not in text:
+                raise EngineError(f"it does not read the table {request.table!r}")
+            text = text.replace(reading, f"FROM {source} AS t")
+        if request.where:
+            text = re.sub(rf"WHERE \(\s*{re.escape(request.where)}\s*\)", "", text, count=1)
+        if request.form == "expression":
+            alias = self._database.quote(request.table_parts[-1])
+            return f"SELECT\n{text}\nFROM {source} AS {alias}"
+        return text
+
+    def _run_on_table(self) -> Result:
+        request, database = self._request, self._database
+        table = database.quote(request.table_parts[-1])
+        statement = self._statement(table)
+        if request.form == "view":
+            view = database.quote("logit2code_view")
+            heading = spelling.finished(forms.view_heading(request))
+            database.query(statement.replace(heading, f"{self._dialect.create_view} {view} AS", 1))
+            try:
+                return database.query(f"SELECT * FROM {view}")
+            finally:
+                database.query(f"DROP VIEW {view}")
+        if request.form == "function":
+            return self._call_functions(statement, table)
+        return database.query(statement)
+
+    def _call_functions(self, text: str, table: str) -> Result:
+        request, database = self._request, self._database
+        arguments = ", ".join(f"t.{database.quote(c)}" for c in request.column_of.values())
+        names = forms.function_names(request)
+        # The scratch database has none of the user's schemas.
+        bare = [name.rpartition(".")[2] for name in names]
+        statements = text.split(forms.STATEMENT_BREAK)
+        if len(statements) != len(names):
+            raise EngineError(f"it does not define {len(names)} functions")
+        temporary = "TEMPORARY " if self._dialect.name == "spark" else ""
+        try:
+            for statement, name, short in zip(statements, names, bare, strict=True):
+                database.query(statement.replace(f" {name}(", f" {short}(", 1))
+            calls = ", ".join(f"{name}({arguments})" for name in bare)
+            return database.query(f"SELECT {calls} FROM {table} AS t")
+        finally:
+            for name in bare:
+                database.query(f"DROP {temporary}FUNCTION IF EXISTS {name}")
+
+    def _run_inline(self, columns: dict[str, list[Any]], text: set[str], count: int) -> Result:
+        names: list[str] = []
+        table: list[tuple[Any, ...]] = []
+        heading = spelling.finished(forms.view_heading(self._request))
+        for start in range(0, count, _INLINE_ROWS):
+            batch = {name: values[start : start + _INLINE_ROWS] for name, values in columns.items()}
+            source = spelling.finished(f"({spelling.inline_rows(self._dialect, batch, text)})")
+            names, found = self._database.query(self._statement(source).replace(heading, "", 1))
+            table += found
+        return names, table
