@@ -41,6 +41,8 @@ class Model(Definition):
         """A model from freshly folded logits, with only the centres that they need."""
         draft = cls(tuple(inputs), tuple(classes), tuple(logits), **rest)
         settled = tuple(settle(logit, draft.inputs) for logit in draft.logits)
+        if settled == draft.logits:
+            return draft
         return cls(draft.inputs, draft.classes, settled, **rest)
 
     def logit_values(self, X: Any) -> Floats:
