@@ -1,5 +1,6 @@
 """Estimates of the objective's second derivatives. Each proposes steps and learns from them."""
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Protocol
@@ -24,14 +25,15 @@ class DenseCurvature:
     """A whole matrix, with a unit diagonal so that the columns' units do not matter."""
 
     def __init__(self, hessian: Floats, l1: Floats | None) -> None:
-        self._scale = 1.0 / np.sqrt(np.maximum(hessian.diagonal(), np.finfo(float).tiny))
+        self._scale = 1.0 / np.sqrt(np.maximum(hessian.diagonal(), sys.float_info.min))
         self._matrix = hessian * self._scale
         self._matrix *= self._scale[:, None]
         self._l1 = None if l1 is None else l1 * self._scale
         self.weakest = smallest_pivot(self._matrix)
         # Damping shortens a step in a flat direction, and does not move the optimum.
         damping = _LASSO_DAMPING if l1 is not None else _DAMPING * len(hessian) * (not self.weakest)
-        self._matrix.flat[:: len(hessian) + 1] += damping
+        if damping:
+            self._matrix.flat[:: len(hessian) + 1] += damping
 
     def step(self, parameters: Floats, gradient: Floats) -> Floats:
         if self._l1 is None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from logit2code.train.moments import Spread
 from logit2code.train.partitions import Partition
 
 
-@dataclass(frozen=True)
-class Dense:
+class Dense(NamedTuple):
     """A column of numbers."""
 
     text: str
@@ -57,6 +57,11 @@ class Design:
     @cached_property
     def shifts(self) -> Floats:
         return np.array([column.spread.shift for column in self.dense])
+
+    @cached_property
+    def means(self) -> Floats:
+        """Of the dense columns, once shifted."""
+        return np.array([column.spread.mean - column.spread.shift for column in self.dense])
 
     @cached_property
     def scales(self) -> Floats:

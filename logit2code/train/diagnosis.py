@@ -45,7 +45,7 @@ def cross_products(matrix: Matrix) -> Floats:
 def dependencies(products: Floats, among: NDArray[np.bool_]) -> list[Dependency]:
     """Each column that adds nothing to those before it."""
     places = np.flatnonzero(among)
-    unit = _unit_diagonal(products[np.ix_(places, places)])
+    unit = _unit_diagonal(products[places][:, places])
     if smallest_pivot(unit) > _COLLINEAR:
         return []
     factor, kept = np.zeros(unit.shape), np.zeros(len(unit), bool)

@@ -21,7 +21,7 @@ _CHUNK = 512
 
 class Hessian(Protocol):
     def add(self, block: Block, shares: Floats) -> None:
-        """Add a block, given the probabilities as classes x rows."""
+        """Add a block, given classes x rows of probabilities, or for two classes their product."""
 
     def __add__(self, other: Self) -> Self: ...
 
@@ -59,9 +59,7 @@ def measure(matrix: Matrix, parameters: Floats, new: Callable[[], Hessian] | Non
 
 def _binary(block: Block, logits: Floats, hessian: Hessian | None) -> tuple[Floats, Floats]:
     # In terms of the wrong class, whose probability keeps its digits however small it gets.
-    signs = block.labels * -2.0
-    signs += 1.0
-    against = logits[0]
+    against, signs = logits[0], block.signs
     against *= signs
     excess = None
     if against.max() > _LARGEST_EXPONENT:
@@ -71,7 +69,7 @@ def _binary(block: Block, logits: Floats, hessian: Hessian | None) -> tuple[Floa
     total = odds + 1.0
     wrong = np.divide(odds, total, out=odds)
     if hessian:
-        hessian.add(block, np.array([wrong, 1.0 / total]))
+        hessian.add(block, (wrong / total)[None])
     wrong *= signs
     loss = np.log(total, out=total)
     return loss if excess is None else loss + excess, logits
@@ -98,20 +96,24 @@ class FullHessian:
     def __init__(self, layout: Layout, outputs: int, dtype: type[np.floating[Any]]) -> None:
         self._outputs, self._size, self._dtype = outputs, layout.size, dtype
         self._pairs = list(combinations(range(max(outputs, 2)), 2))
-        self._at_once = outputs > 1 and not layout.factors
+        self._has_factors = bool(layout.factors)
+        self._at_once = outputs > 1 and not self._has_factors
         side = layout.size * outputs
         by_pair = (len(self._pairs), layout.size, layout.size)
         self._sums = np.zeros((side, side) if self._at_once else by_pair)
 
     def add(self, block: Block, shares: Floats) -> None:
-        weights = np.ones(shares.shape[1]) if block.weights is None else block.weights
-        if self._at_once:
-            columns = np.ascontiguousarray(block.scaled(np.sqrt(weights), self._dtype).T)
-            stacked = (shares.astype(self._dtype)[:, None] * columns).reshape(len(self._sums), -1)
+        weighted = shares if block.weights is None else shares * block.weights
+        if self._outputs == 1:
+            block.add_products(self._sums[0], weighted[0], self._dtype)
+        elif self._at_once:
+            factors = np.sqrt(shares * weighted).astype(self._dtype)[:, None]
+            stacked = np.multiply(factors, block.columns(self._dtype), order="C")
+            stacked = stacked.reshape(len(self._sums), -1)
             self._sums += stacked @ stacked.T
-            return
-        for sums, (first, second) in zip(self._sums, self._pairs, strict=True):
-            block.add_products(sums, weights * shares[first] * shares[second], self._dtype)
+        else:
+            for sums, (first, second) in zip(self._sums, self._pairs, strict=True):
+                block.add_products(sums, weighted[first] * shares[second], self._dtype)
 
     def __add__(self, other: Self) -> Self:
         self._sums += other._sums
@@ -120,7 +122,7 @@ class FullHessian:
     def matrix(self) -> Floats:
         outputs, size = self._outputs, self._size
         if outputs == 1:
-            return symmetric(self._sums[0])
+            return symmetric(self._sums[0]) if self._has_factors else self._sums[0]
         if self._at_once:
             blocks = -self._sums.reshape(outputs, size, outputs, size)
         else:
@@ -146,13 +148,14 @@ class DiagonalHessian:
         self.diagonal = np.zeros((outputs, layout.size))
 
     def add(self, block: Block, shares: Floats) -> None:
-        variances = shares[:1] * shares[1:] if len(shares) == 2 else shares * (1.0 - shares)
+        variances = shares if len(shares) == 1 else shares * (1.0 - shares)
         if block.weights is not None:
             variances *= block.weights
+        columns = block.columns(np.float64)
         for output, weights in enumerate(variances):
-            rooted = block.scaled(np.sqrt(weights), np.float64)
+            rooted = columns * np.sqrt(weights)
             for chunk, squares in zip(self.chunks, self.squares, strict=True):
-                squares[output] += rooted[:, chunk].T @ rooted[:, chunk]
+                squares[output] += rooted[chunk] @ rooted[chunk].T
             for codes, span in zip(block.codes, block.layout.ranges, strict=True):
                 self.diagonal[output, span] += np.bincount(codes, weights, span.stop - span.start)
 

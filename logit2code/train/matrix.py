@@ -14,9 +14,11 @@ from logit2code.train.blocks import Block, block_rows
 from logit2code.train.data import Data
 from logit2code.train.derived import TermReader
 from logit2code.train.design import Design
+from logit2code.train.moments import Spread
 from logit2code.train.rows import Rows
 
 _MOST_KEPT_CELLS = 1 << 20  # a table this small keeps its blocks from pass to pass
+_MILD_SHIFT = 1_000  # standard deviations: left in a product, it costs three digits of sixteen
 
 
 class Matrix:
@@ -31,7 +33,9 @@ class Matrix:
     def total(self, function: Callable[[Iterable[Block]], Any], *, split: bool = True) -> Any:
         """One pass: the sum of the function over runs of blocks, or over whole batches."""
         self.on_pass()
-        batches = [self._batch] if self._batch else map(self._encode, self.data.batches())
+        if self._batch:
+            return self._batch.total(function, split)
+        batches = map(self._encode, self.data.batches())
         return reduce(operator.add, (batch.total(function, split) for batch in batches))
 
     def part(self, places: NDArray[np.intp], class_weights: Floats | None = None) -> "Matrix":
@@ -50,6 +54,10 @@ class Matrix:
         return _Batch(
             self.design, rows, rows.labels(self.data.survey.classes), self.class_weights, keep
         )
+
+
+def _is_mild(spread: Spread) -> bool:
+    return abs(spread.shift) < _MILD_SHIFT * spread.deviation
 
 
 class _Batch:
@@ -73,10 +81,16 @@ class _Batch:
         ]
         self._codes = [factor.partition.codes(rows) for factor in design.factors]
         viewed = rows.matrix is not None and not self._others and not design.factors
+        self._pending = None
+        if viewed and not keep and all(_is_mild(column.spread) for column in design.dense):
+            self._shifts, self._pending = None, self._shifts
         self._spans = list(rows.spans(block_rows(len(design.dense), viewed)))
         self._kept = list(parallel.each(self._block, self._spans)) if keep else None
 
     def total(self, function: Callable[[Iterable[Block]], Any], split: bool) -> Any:
+        if self._kept and len(self._kept) == 1:
+            return function(self._kept)
+
         def run(indices: Sequence[int]) -> Any:
             kept = self._kept
             return function(kept[i] if kept else self._block(self._spans[i]) for i in indices)
@@ -91,7 +105,7 @@ class _Batch:
             by_class = self._class_weights.take(labels)
             weights = by_class if weights is None else by_class * weights
         codes = [column[at].astype(np.intp) for column in self._codes]
-        return Block(self._design.layout, self._dense(at), codes, labels, weights)
+        return Block(self._design.layout, self._dense(at), self._pending, codes, labels, weights)
 
     def _dense(self, at: slice) -> Floats:
         if not self._others:

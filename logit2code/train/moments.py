@@ -1,8 +1,9 @@
 """Weighted ranges, means, variances and quantiles of columns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,9 @@ from numpy.typing import NDArray
 from logit2code.model.links import Floats
 
 PILOT_ROWS = 33
-_LANES = 32  # rows laid end to end, so that NumPy's inner loop is long even for a narrow table
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     """One column's summary, over the rows that have a value."""
 
     low: float
@@ -56,7 +55,8 @@ class Moments:
             gaps = np.isnan(block)
             sums[0], sums[1] = each @ ~gaps, each @ gaps
             shifted = np.where(gaps, 0.0, shifted)
-        sums[2], sums[3] = each @ shifted, each @ np.square(shifted)
+        sums[2] = each @ shifted
+        sums[3] = _squares(shifted) if weights is None else weights @ np.square(shifted)
         return Moments(low, high, whole, sums)
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -107,9 +107,16 @@ def quantiles(values: NDArray[Any], weights: Floats | None, shares: Sequence[flo
     return list((below + (above - below) * (ranks % 1)).tolist())
 
 
+def _lanes(block: NDArray[Any]) -> NDArray[Any]:
+    """Several rows laid end to end as one, so that NumPy's inner loops are long."""
+    lanes = math.gcd(len(block), 32 if block.shape[1] < 100 else 4)
+    return block.reshape(len(block) // lanes, -1) if block.flags.c_contiguous else block
+
+
 def _down(function: np.ufunc, block: NDArray[Any]) -> NDArray[Any]:
-    even = len(block) // _LANES * _LANES
-    if even and block.flags.c_contiguous:
-        lanes = function.reduce(block[:even].reshape(even // _LANES, -1))
-        block = np.concatenate([lanes.reshape(_LANES, -1), block[even:]])
-    return np.asarray(function.reduce(block))
+    return np.asarray(function.reduce(function.reduce(_lanes(block)).reshape(-1, block.shape[1])))
+
+
+def _squares(block: Floats) -> Floats:
+    lanes = _lanes(block)
+    return np.asarray(np.einsum("ij,ij->j", lanes, lanes).reshape(-1, block.shape[1]).sum(axis=0))

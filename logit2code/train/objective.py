@@ -3,7 +3,8 @@
 The parameters are raw weights on the shifted columns. A scaler only changes the penalty on each.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +20,8 @@ MOST_DENSE_PARAMETERS = 6_000
 _MOST_CHEAP_PARAMETERS = 600
 _DENSE_AFTER = 100  # iterations of L-BFGS, after which a whole matrix is worth its cost
 _DOUBLE_AFTER = 15
-_WEAKEST_IN_SINGLE = 1e-5
+WEAKEST_IN_SINGLE = 1e-5
+_RELATIVE_ABOVE = 30.0
 _SINGULAR = 1e-13
 
 
@@ -78,6 +80,14 @@ class Objective:
         full[self.free] = parameters
         return full
 
+    def size(self, step: Floats, parameters: Floats) -> float:
+        """The largest change in a scaled weight, or in the logit at the columns' means."""
+        allowed = np.maximum(1.0 / self.units, np.abs(parameters) / _RELATIVE_ABOVE)
+        centred, means = self.expand(step), self.matrix.design.means
+        for output in centred:
+            output[0] += output[1 : 1 + len(means)] @ means
+        return float(np.abs(centred[self.free] / allowed).max())
+
     def on(self, matrix: Matrix, steadying: float) -> "Objective":
         return Objective(matrix, self.free, self.l2, self.l1, steadying)
 
@@ -96,19 +106,19 @@ class Objective:
         if self._anchor:
             pull[:: layout.size] += self._anchor * parameters[:: layout.size].sum()
         value = sums.loss + float(pull @ parameters) / 2 + self.penalty(parameters)
-        point = Point(value, sums.loss, sums.gradient[self.free] + pull, None)
+        point = partial(Point, value, sums.loss, sums.gradient[self.free] + pull)
+        if sums.hessian is None or not math.isfinite(value):
+            return point(None)
         if isinstance(sums.hessian, DiagonalHessian):
-            return replace(point, curvature=self._limited(sums.hessian))
-        if sums.hessian is None or not np.isfinite(value):
-            return point
+            return point(self._limited(sums.hessian))
         curvature = self.dense(self.restrict(sums.hessian.matrix()))
-        if single and not curvature.weakest > _WEAKEST_IN_SINGLE:
+        if single and not curvature.weakest > WEAKEST_IN_SINGLE:
             return self.at(parameters, curved, _DOUBLE_AFTER)
-        return replace(point, curvature=curvature)
+        return point(curvature)
 
-    def information(self, parameters: Floats) -> Floats:
+    def information(self, parameters: Floats, dtype: Any = np.float64) -> Floats:
         """X'WX, for the free parameters."""
-        new = partial(FullHessian, self.matrix.design.layout, len(self.free), np.float64)
+        new = partial(FullHessian, self.matrix.design.layout, len(self.free), dtype)
         return self.restrict(measure(self.matrix, self.expand(parameters), new).hessian.matrix())
 
     def restrict(self, hessian: Floats) -> Floats:

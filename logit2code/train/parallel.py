@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PARTS = 8
-_LEAST_BLOCKS_A_PART = 3
+_LEAST_BLOCKS_A_PART = 2
 _MOST_THREADS = 4  # beyond this they queue for the interpreter
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -197,8 +196,7 @@ class _Planner:
         elif spread.varies:
             if spec.missing_ok:
                 spread = _filled(spread, self._median(name))
-            column = Dense(name, place, self._ordinary(spec), spread, plain=not spec.missing_ok)
-            self._dense.append(self._scaled(column))
+            self._add_scaled(name, place, self._ordinary(spec), spread, plain=not spec.missing_ok)
         if spec.missing_ok:
             gaps = self._survey.spreads[name].missing
             self._add_flag(place, build.is_missing(build.value(name)), gaps)
@@ -268,28 +266,31 @@ class _Planner:
         named = [(text, linear) for text, _, linear in columns]
         spreads = derived.survey_terms(named, self._inputs, self._data) if columns else []
         for (text, place, linear), spread in zip(columns, spreads, strict=True):
-            column = Dense(text, place, linear, spread)
             if not spread.varies:
                 self._leave_out(text, "the same in every row")
+            elif derived.is_indicator(linear):
+                self._dense.append(Dense(text, place, linear, spread))
             else:
-                self._dense.append(column if derived.is_indicator(linear) else self._scaled(column))
+                self._add_scaled(text, place, linear, spread, plain=False)
 
-    def _scaled(self, column: Dense) -> Dense:
-        spread, centre, scale = column.spread, 0.0, 1.0
+    def _add_scaled(
+        self, text: str, place: int, linear: Linear, spread: Spread, *, plain: bool
+    ) -> None:
+        centre, scale = 0.0, 1.0
         if self._options.scale == "standard":
             centre, scale = spread.mean, spread.deviation
         elif self._options.scale == "minmax":
             centre, scale = spread.low, spread.high - spread.low
         elif self._options.scale == "robust":
             held = self._data.held
-            values = derived.TermReader([column.linear], self._inputs, held).values(slice(None))
+            values = derived.TermReader([linear], self._inputs, held).values(slice(None))
             low, centre, high = quantiles(values[:, 0], held.weights(), [0.25, 0.5, 0.75])
             scale = high - low or 1.0
-        return Dense(column.text, column.place, column.linear, spread, centre, scale, column.plain)
+        self._dense.append(Dense(text, place, linear, spread, centre, scale, plain))
 
 
 def _filled(spread: Spread, value: float) -> Spread:
     share = spread.missing / (spread.present + spread.missing)
     gap = value - spread.mean
     variance = (1 - share) * (spread.deviation**2 + share * gap**2)
-    return replace(spread, mean=spread.mean + share * gap, deviation=math.sqrt(variance))
+    return spread._replace(mean=spread.mean + share * gap, deviation=math.sqrt(variance))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from logit2code.model.links import Floats
 from logit2code.train.curvature import Curvature
-from logit2code.train.objective import Objective
+from logit2code.train.objective import WEAKEST_IN_SINGLE, Objective
 from logit2code.train.solver import Solution, minimise
 
 _LEAST_SAMPLE = 4_000
@@ -13,8 +13,10 @@ _ROWS_A_PARAMETER = 50
 _SAMPLED_SHARE = 1 / 16
 _MOST_SAMPLE_CELLS = 4_000_000
 _LEAST_ROWS_A_GROUP = 40
-_SAMPLE_TOLERANCE = 1e-2
+_EFFECTIVE_SHARE = 0.8  # of the rows, as they count unequally in a Hessian
 _STEADYING = 0.05  # keeps the optimum of a sample finite, where a few rows would separate it
+_WEAKEST_IN_SAMPLE = 1e-10
+_LEAST_DENOISED = 10
 _SEED = 0
 
 
@@ -23,7 +25,7 @@ def solve(objective: Objective) -> Solution:
     data, layout = objective.matrix.data, objective.matrix.design.layout
     size = max(_LEAST_SAMPLE, _ROWS_A_PARAMETER * objective.free.size)
     if data.survey.rows < 4 * size or objective.is_large:
-        return minimise(objective, start)
+        return minimise(objective, start, from_null=True)
     most = _MOST_SAMPLE_CELLS // (layout.dense + len(layout.factors))
     size = max(size, min(int(data.survey.rows * _SAMPLED_SHARE), most))
     return minimise(objective, *_from_sample(objective, start, min(size, len(data.held))))
@@ -55,16 +57,38 @@ def _from_sample(objective: Objective, start: Floats, size: int) -> tuple[Floats
         return start, None
     sample = matrix.part(places, survey.class_counts / drawn)
     steadied = objective.on(sample, _STEADYING * survey.weight / len(places))
-    rough = minimise(steadied, start, tolerance=_SAMPLE_TOLERANCE)
+    rough = minimise(steadied, start, tolerance=4 / len(places) ** 0.5, from_null=True)
     if not rough.converged:
         return start, None
     rarest = min((min(f.partition.counts) for f in matrix.design.factors), default=survey.weight)
     if rarest / survey.weight * size < _LEAST_ROWS_A_GROUP:
         return rough.parameters, None
-    curvature = objective.on(sample, 1e-9 * steadied.steadying).at(rough.parameters, True).curvature
-    return rough.parameters, None if curvature is None or objective.is_flat(
-        curvature
-    ) else curvature
+    for dtype, weakest in ((np.float32, WEAKEST_IN_SINGLE), (np.float64, _WEAKEST_IN_SAMPLE)):
+        hessian = steadied.information(rough.parameters, dtype)
+        if classes == 2 and np.isfinite(hessian).all():
+            hessian = _denoised(hessian, len(places))
+        if (curvature := objective.dense(hessian)).weakest > weakest:
+            return rough.parameters, curvature
+    return rough.parameters, None
+
+
+def _denoised(hessian: Floats, rows: int) -> Floats:
+    """Sampling spreads out eigenvalues that are really alike. This draws them together again, by
+    Ledoit and Wolf's quadratic-inverse shrinkage."""
+    between = np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
+    centred = hessian[1:, 1:] - between
+    if len(centred) < _LEAST_DENOISED or not centred.diagonal().min() > 0:
+        return hessian
+    scale = np.sqrt(np.outer(centred.diagonal(), centred.diagonal()))
+    values, vectors = np.linalg.eigh(centred / scale)
+    if values[0] < WEAKEST_IN_SINGLE:
+        return hessian
+    inverses, ratio = 1 / values, len(values) / (rows * _EFFECTIVE_SHARE)
+    width = 0.2 * ratio**0.5
+    kernel = (inverses / (inverses - inverses[:, None] - 1j * width * inverses)).mean(axis=1)
+    values = values / np.abs(1 - ratio + ratio * kernel) ** 2
+    hessian[1:, 1:] = (vectors * values) @ vectors.T * scale + between
+    return hessian
 
 
 def _stratified(labels: NDArray[np.integer], shares: Floats, size: int) -> NDArray[np.intp]:
