@@ -114,7 +114,7 @@ class Table:
         if not isinstance(column, Coded):
             return column
         values = np.array([_number(value) for value in column.values], dtype=float)
-        if len(values) and all(isinstance(value, str) and value for value in column.values):
+        if len(values) > 2 and all(isinstance(value, str) and value for value in column.values):
             raise DataError(
                 f"The input {name!r} must hold numbers, but holds only text such as "
                 f"{column.values[0]!r}; convert the column."

@@ -24,7 +24,7 @@ from logit2code.model.terms import (
 
 Mask = NDArray[np.bool_]
 
-_FUNCTIONS: dict[str, Callable[..., Floats]] = {
+FUNCTIONS: dict[str, Callable[..., Floats]] = {
     "abs": np.abs,
     "divide": np.divide,
     "exp": lambda x: np.exp(np.clip(x, -EXP_LIMIT, EXP_LIMIT)),
@@ -98,7 +98,7 @@ class Evaluator:
                 values = self(base) if limit is None else np.clip(self(base), -limit, limit)
                 return np.power(values, exponent.constant)
             case Apply(function, arguments):
-                return _FUNCTIONS[function](*map(self, arguments))
+                return FUNCTIONS[function](*map(self, arguments))
         raise AssertionError(feature)
 
     def _lookup(self, name: str, weights: Mapping[Slot, float]) -> Floats:

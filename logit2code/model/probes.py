@@ -5,12 +5,13 @@ threshold and changes as little as it can. The same model always gets the same p
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logit2code.model.columns import Coded
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
@@ -190,6 +191,14 @@ def _tidy(spec: Input, values: Floats, width: float) -> Floats:
     return np.round(values, 4 - math.floor(math.log10(width)))
 
 
+def _without_noise(edge: float) -> float:
+    """30 for 30.00000000000001, which a narrow format cannot tell from it."""
+    for digits, noise in ((7, 1e-11), (12, 1e-14)):
+        if math.isclose(rounded := float(f"{edge:.{digits}g}"), edge, rel_tol=noise):
+            return rounded
+    return edge
+
+
 def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[tuple[str, Any]]:
     for spec in model.inputs:
         values: list[Any]
@@ -208,6 +217,45 @@ def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[t
             values = [None, math.nan, math.inf, -math.inf, NOT_A_NUMBER, HUGE, -HUGE, 0.0, -1.0]
             values += [low, high, low - width, high + width, 99999999.0]
             for edge in space.edges.get(spec.name, ()):
-                step = max(abs(edge) * resolution, math.ulp(edge)) if edge else 1e-9
-                values += [edge - step, edge, edge + step]
+                if resolution:
+                    edge = _without_noise(edge)
+                step = max(abs(edge), abs(low), abs(high)) * resolution or math.ulp(edge)
+                values += [edge - step, edge, edge + step] if edge or resolution else [-1e-9, 1e-9]
         yield from ((spec.name, value) for value in values)
+
+
+def thinned(
+    model: Model, rows: Rows, usable: NDArray[np.bool_], tolerance: float, most: int
+) -> Rows:
+    """An even sample of the usable rows, for a check that ships with an export.
+
+    A row within the tolerance of a decision may rightly go either way, and is left out.
+    """
+    probabilities = model.predict_proba(rows)
+    if model.is_binary:
+        margins = np.abs(probabilities[:, 1] - model.threshold)
+    else:
+        margins = np.diff(np.sort(probabilities, axis=1)[:, -2:], axis=1)[:, 0]
+    places = np.flatnonzero(usable & ~(margins <= 2 * tolerance))
+    chosen = places[evenly(len(places), most)]
+    return {name: [values[place] for place in chosen] for name, values in rows.items()}
+
+
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def plain_rows(
+    columns: Mapping[str, NDArray[Any] | Coded], chosen: slice | NDArray[np.intp]
+) -> Rows:
+    """Some rows of typed columns as plain values. What is neither text nor number is infinite."""
+    rows = {}
+    for name, column in columns.items():
+        if isinstance(column, Coded):
+            values = (column.values[code] for code in column.codes[chosen].tolist())
+            rows[name] = [
+                v if isinstance(v, str | int | float | None) else math.inf for v in values
+            ]
+        else:
+            rows[name] = [None if value != value else value for value in column[chosen].tolist()]
+    return rows

@@ -81,16 +81,16 @@ class Scorer:
             scored = np.ones(len(out), bool)
             for spec in model.inputs:
                 if spec.name not in carried:
-                    scored &= _accepted(spec, block[spec.name])
+                    scored &= accepted(spec, block[spec.name])
             for condition in model.all_conditions:
                 scored &= evaluate.holds(condition)
             out[~scored] = np.nan
         return values
 
 
-def _accepted(spec: Input, column: NDArray[Any]) -> Mask:
+def accepted(spec: Input, column: NDArray[Any]) -> Mask:
     if spec.is_category:
         last = [spec.missing_ok, spec.unseen_ok, False]
         return np.concatenate([np.ones(len(spec.levels), bool), last]).take(column)
-    accepted: Mask = ~np.isinf(column) if spec.missing_ok else np.isfinite(column)
-    return accepted
+    fit: Mask = ~np.isinf(column) if spec.missing_ok else np.isfinite(column)
+    return fit

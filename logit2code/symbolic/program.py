@@ -83,11 +83,16 @@ class Program:
         return [step for step in self.steps if isinstance(step, Let)]
 
 
-def express(model: Definition, extras: Sequence[Linear] = ()) -> Program:
-    """The model's logits and guards, and any further Linears that the target will give."""
-    logits = list(model.logits)
-    if model.link == "identity":
-        logits = [build.clip(logits[0], 0.0, 1.0)]
+def express(
+    model: Definition, extras: Sequence[Linear] = (), logits: Sequence[Linear] | None = None
+) -> Program:
+    """The model's logits and guards, and any further Linears that the target will give.
+
+    `logits` stands in for the model's own, where a target computes something else from the row.
+    """
+    if logits is None:
+        bounded = model.link == "identity"
+        logits = [build.clip(model.logits[0], 0.0, 1.0)] if bounded else model.logits
     # A term with no weight is left out; conditions and input guards still see to its rows.
     logits = [_without_zeros(logit) for logit in logits]
     looked_up = {name for logit in logits for name in logit.groups.levels}

@@ -17,6 +17,8 @@ TARGETS: dict[str, Callable[..., Export]] = {
     "c": c.to_c,
     "python": python.to_python,
 }
+_BESIDE_FORMULA = (excel.HELPERS_FILE, excel.ABOUT_FILE)
+_BARE = (excel.FORMULA_FILE, excel.HELPERS_FILE)  # with no room for a header
 _ENDINGS = {".sql": "sql", ".xlsx": "workbook", ".h": "c", ".py": "python"}
 
 
@@ -26,7 +28,7 @@ def read_exports(folder: Path, model: Model) -> list[Export]:
     for path in sorted(folder.iterdir()):
         # Under the usual name a file counts even without its header, so that none escapes a check.
         if path.name == excel.FORMULA_FILE:
-            found.append(_read(model, "excel", path, folder / excel.ABOUT_FILE))
+            found.append(_read(model, "excel", path, *(folder / name for name in _BESIDE_FORMULA)))
         elif path.suffix in _ENDINGS and (path.stem == "score" or is_generated(path)):
             source = [path.with_suffix(".c")] if path.suffix == ".h" else []
             found.append(_read(model, _ENDINGS[path.suffix], *source, path))
@@ -44,7 +46,7 @@ def _read(model: Model, target: str, *paths: Path) -> Export:
                 files[path.name] = path.read_bytes()
             else:
                 text = files[path.name] = path.read_bytes().decode("utf-8-sig")
-                options |= read_options(text, path.name) if path.name != excel.FORMULA_FILE else {}
+                options |= read_options(text, path.name) if path.name not in _BARE else {}
         except (OSError, UnicodeError) as error:
             raise Error(f"Cannot read {path} ({error}); export it again.") from error
     return Export(model, target, files, options)
@@ -52,7 +54,7 @@ def _read(model: Model, target: str, *paths: Path) -> Export:
 
 def is_generated(path: Path) -> bool:
     """Whether this is a file of an export, and so may be replaced by a newer one."""
-    if path.name == excel.FORMULA_FILE:
+    if path.name in _BARE:
         path = path.with_name(excel.ABOUT_FILE)
     try:
         if path.suffix == ".xlsx":

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import EngineError, EngineMissingError
-from logit2code.model.columns import Coded, Table
+from logit2code.model.columns import Table
 from logit2code.model.core import Model
-from logit2code.model.probes import Rows, probe_rows
+from logit2code.model.probes import Rows, evenly, plain_rows, probe_rows
 from logit2code.targets.export import Export
 from logit2code.verification.compare import Mismatch, compare
 from logit2code.verification.engines.base import Runner
@@ -101,16 +101,5 @@ def _rows(runner: Runner, data: Any) -> Rows:
 
 
 def _data_rows(model: Model, table: Table, most_cells: int) -> Rows:
-    count = min(table.rows, max(most_cells // max(len(model.inputs), 20), 20))
-    chosen = np.linspace(0, table.rows - 1, count).round().astype(np.intp)
-    rows = {}
-    for spec in model.inputs:
-        column = table.typed(spec.name)
-        if isinstance(column, Coded):
-            plain = [
-                v if isinstance(v, str | int | float | None) else math.inf for v in column.values
-            ]
-            rows[spec.name] = [plain[code] for code in column.codes[chosen]]
-        else:
-            rows[spec.name] = [None if v != v else v for v in column[chosen].astype(float).tolist()]
-    return rows
+    chosen = evenly(table.rows, max(most_cells // max(len(model.inputs), 20), 20))
+    return plain_rows({name: table.typed(name) for name in model.by_name}, chosen)

@@ -88,15 +88,11 @@ class Layout:
         return field.ctype != "float" or not 3e38 < abs(value) < math.inf
 
     def snap(self, field: Field, value: Any) -> Any:
-        """The nearest value that the field has."""
-        if isinstance(field, Category) or not isinstance(value, float) or not math.isfinite(value):
-            return value
-        if self.fixed:
-            scale = self.fixed_numbers[field.spec.name].scale
-            return float(f"{round(value * scale) / scale:.15g}") if abs(value) < 1e18 else value
-        if field.ctype == "float":
-            return spelling.shortest_float(value)
-        return float(round(value)) if field.ctype == "int64_t" else value
+        """The nearest value that a field for whole numbers has."""
+        number = self.fixed_numbers.get(field.spec.name)
+        is_whole = number.whole if number else field.ctype == "int64_t"
+        rounds = is_whole and isinstance(value, float) and math.isfinite(value)
+        return float(round(value)) if rounds else value
 
     def initialiser(self, row: Sequence[Any]) -> str:
         """A row as a constant of the input struct."""

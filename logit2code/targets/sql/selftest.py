@@ -7,7 +7,7 @@ import numpy as np
 
 from logit2code.model.inputs import Input
 from logit2code.model.outputs import reference
-from logit2code.model.probes import Rows, probe_rows
+from logit2code.model.probes import Rows, probe_rows, thinned
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.sql import spelling
 from logit2code.targets.sql.dialects import Dialect
@@ -31,15 +31,8 @@ def selftest_rows(request: Request) -> Rows:
     model = request.model
     rows = probe_rows(model, ordinary=30)
     usable = [[can_write(request.rules, s, value) for value in rows[s.name]] for s in model.inputs]
-    # A row within the tolerance of a decision may rightly go either way.
-    ranked = np.sort(model.predict_proba(rows), axis=1)
-    margin = ranked[:, -1] - ranked[:, -2]
-    if model.is_binary:
-        margin = np.abs(model.predict_proba(rows)[:, 1] - model.threshold)
-    places = np.flatnonzero(np.logical_and.reduce(usable) & ~(margin <= 2 * _TOLERANCE))
-    count = min(len(places), _MOST_ROWS, max(_MOST_CELLS // len(model.inputs), 10))
-    chosen = places[np.linspace(0, len(places) - 1, count).round().astype(int)]
-    return {name: [values[place] for place in chosen] for name, values in rows.items()}
+    most = min(_MOST_ROWS, max(_MOST_CELLS // len(model.inputs), 10))
+    return thinned(model, rows, np.logical_and.reduce(usable), _TOLERANCE, most)
 
 
 def selftest(request: Request) -> str:

@@ -1,0 +1,195 @@
+"""The formula to paste."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sympy import Expr
+
+from logit2code.errors import Error, UnsupportedError
+from logit2code.model import build
+from logit2code.model.centring import settle
+from logit2code.model.core import Model
+from logit2code.model.outputs import chosen_outputs, column_names
+from logit2code.model.terms import Linear
+from logit2code.symbolic.program import Check, express
+from logit2code.targets.excel import cells as limits
+from logit2code.targets.excel.cells import Cell
+from logit2code.targets.excel.locales import find_locale
+from logit2code.targets.excel.placing import cells_like, place_inputs
+from logit2code.targets.excel.printer import EXP_LIMIT, ExcelPrinter, TooLongError, typeable
+from logit2code.targets.export import Export, changed_options
+from logit2code.targets.header import header_lines, quoted
+from logit2code.targets.rendering import render
+
+FORMULA_FILE, HELPERS_FILE, ABOUT_FILE = "score.formula.txt", "score.helpers.txt", "score.about.txt"
+_OUTPUTS = ("probability", "prediction", "logit", "points")
+_LISTED_INPUTS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    model: Model
+    cell: str = "A2"
+    locale: str = "en"
+    cells: Mapping[str, str] = field(default_factory=dict)
+    output: str = "probability"
+    separator: str | None = None
+    decimal: str | None = None
+    helpers: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.output not in _OUTPUTS:
+            raise Error(
+                f"A formula cannot give {self.output!r}; choose among {', '.join(_OUTPUTS)}."
+            )
+        chosen_outputs(self.model, self.output)
+
+    @cached_property
+    def places(self) -> dict[str, Cell]:
+        return place_inputs(self.model, self.cell, self.cells)
+
+
+def to_excel(
+    model: Model,
+    cell: str = "A2",
+    locale: str = "en",
+    *,
+    cells: Mapping[str, str] | None = None,
+    like: str | os.PathLike[str] | None = None,
+    output: str = "probability",
+    separator: str | None = None,
+    decimal: str | None = None,
+    helpers: str | None = None,
+) -> Export:
+    """A formula that reads the inputs from adjacent cells starting at `cell`, or from `cells`, or
+    from under their names in the workbook `like`.
+
+    With `helpers`, the first of some free cells, parts of the formula move to that row of cells.
+    """
+    if like is not None and cells:
+        raise Error("`like` and `cells` both say where the inputs are; give one of them.")
+    mapping = dict(cells or {}) if like is None else cells_like(model, like)
+    request = Request(model, cell, locale, mapping, output, separator, decimal, helpers)
+    writer = _Writer(request)
+    try:
+        formulas = ["=" + text for text in writer.formulas()]
+        cause = next(filter(None, map(limits.fault, [*formulas, *writer.helpers])), None)
+    except TooLongError as error:
+        cause = str(error)
+    if cause:
+        fix = "" if helpers else "name a free cell with `helpers` to split it, or "
+        raise UnsupportedError(f"The Excel formula would have {cause}; {fix}use the workbook.")
+    options = {"locale": locale} | changed_options(request)
+    notes = _notes(request, len(writer.helpers))
+    remarks = {name: f" in {place}" for name, place in request.places.items()}
+    files: dict[str, str | bytes] = {FORMULA_FILE: "\t".join(formulas)}
+    if writer.helpers:
+        files[HELPERS_FILE] = "\t".join(writer.helpers)
+    files[ABOUT_FILE] = render(
+        "score.about.txt.j2", header=header_lines(model, options, remarks), notes=notes[1:]
+    )
+    return Export(model, "excel", files, options, tuple(notes))
+
+
+def _notes(request: Request, helper_count: int) -> list[str]:
+    places = [f"{place} {quoted(name)}" for name, place in request.places.items()]
+    more = f", and so on as {ABOUT_FILE} lists" if len(places) > _LISTED_INPUTS else ""
+    notes = [f"The formula reads {', '.join(places[:_LISTED_INPUTS])}{more}."]
+    if helper_count:
+        first = Cell.parse(str(request.helpers))
+        span = first.through(first.right(helper_count - 1))
+        notes.append(
+            f"Paste {HELPERS_FILE} at {first}, where it fills {span}, and fill it down too."
+        )
+    gives = ", ".join(map(quoted, column_names(request.model, request.output)))
+    return [*notes, f"Paste {FORMULA_FILE} into free cells and fill it down: it gives {gives}."]
+
+
+class _Writer:
+    def __init__(self, request: Request) -> None:
+        self._request, self._model = request, request.model
+        self.helpers: list[str] = []
+        self._spilled: dict[str, str] = {}
+        locale = find_locale(request.locale, request.separator, request.decimal)
+        spill = self._spill if request.helpers else None
+        self._print = ExcelPrinter(locale, self._model.by_name, request.places, spill)
+        self._taken = {(p.sheet, p.row, p.column) for p in request.places.values()}
+
+    def formulas(self) -> list[str]:
+        model, printer = self._model, self._print
+        if self._request.output == "points":
+            guards, [points] = self._prepare([model.require_card().total])
+            return [printer.guarded(guards, printer(points))]
+        if self._request.output == "prediction":
+            return [self._prediction()]
+        if self._request.output == "probability" and not model.is_binary:
+            return [self._class_probability(index) for index in range(len(model.logits))]
+        if model.link == "identity":
+            guards, [value] = self._prepare([build.clip(model.logits[0], 0.0, 1.0)])
+            return [printer.guarded(guards, printer(value))]
+        finish = printer.sigmoid if self._request.output == "probability" else printer
+        prepared = (self._prepare([logit]) for logit in model.logits)
+        return [printer.guarded(guards, finish(logit)) for guards, [logit] in prepared]
+
+    def _prepare(self, linears: Sequence[Linear]) -> tuple[list[str], Sequence[Expr]]:
+        """The guards in order, and the Linears as nodes whose steps the printer now knows."""
+        printer = self._print
+        program = express(self._model, logits=list(map(typeable, linears)))
+        numbers = printer.number_guards(spec for spec in self._model.inputs if not spec.is_text)
+        checks = []
+        for step in program.steps:
+            if isinstance(step, Check):
+                checks.append(printer.check(step))
+            else:
+                printer.symbols[step.symbol] = printer.divisor(step.value)
+        if printer.spill and sum(map(len, numbers)) > 1_000:
+            groups = (numbers[start : start + 80] for start in range(0, len(numbers), 80))
+            numbers = [printer.spill(printer.every(group), None) for group in groups]
+        return [printer.every(tests) for tests in (numbers, checks) if tests], program.logits
+
+    def _prediction(self) -> str:
+        model, printer = self._model, self._print
+        labels = list(map(printer.label, model.classes))
+        guards, logits = self._prepare(model.logits)
+        texts = list(map(printer.operand, logits))
+        if model.is_binary:
+            test = (
+                f"{texts[0]}{'>=' if model.positive_on_tie else '>'}{printer.literal(model.cutoff)}"
+            )
+            return printer.guarded(guards, printer.call("IF", test, labels[1], labels[0]))
+        chosen = labels[-1]
+        for index in reversed(range(len(texts) - 1)):
+            rest = texts[index + 1 :]
+            test = f"{texts[index]}>={rest[0] if len(rest) == 1 else printer.call('MAX', *rest)}"
+            chosen = printer.call("IF", test, labels[index], chosen)
+        return printer.guarded(guards, chosen)
+
+    def _class_probability(self, index: int) -> str:
+        """1 / (1 + the other classes' odds against this one), each difference folded to one sum."""
+        model, printer = self._model, self._print
+        logs = [_log_sigmoid(z) if model.link == "ovr" else z for z in model.logits]
+        others = [log for other, log in enumerate(logs) if other != index]
+        guards, gaps = self._prepare([settle(log - logs[index], model.inputs) for log in others])
+        odds = (
+            printer.call("EXP", printer.call("MIN", printer.part(gap), str(EXP_LIMIT)))
+            for gap in gaps
+        )
+        return printer.guarded(guards, f"1/(1+{'+'.join(odds)})")
+
+    def _spill(self, text: str, node: Expr | None) -> str:
+        if text not in self._spilled:
+            cell = Cell.parse(str(self._request.helpers)).right(len(self.helpers))
+            if (cell.sheet, cell.row, cell.column) in self._taken:
+                raise Error(
+                    f"The helper cells would cover the input in {cell}; start them further right."
+                )
+            self.helpers.append("=" + text)
+            self._spilled[text] = str(cell)
+        return self._spilled[text]
+
+
+def _log_sigmoid(logit: Linear) -> Linear:
+    decayed = build.apply("exp", -build.apply("abs", logit))
+    return build.apply("min", logit, 0.0) - build.apply("log", decayed + 1.0)

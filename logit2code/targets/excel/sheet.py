@@ -1,0 +1,187 @@
+"""Writing cells: values that stay what they are, and rows of cases with their true stored values."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from logit2code.errors import DataError
+from logit2code.model.columns import Table
+from logit2code.model.outputs import reference
+from logit2code.model.probes import Rows
+from logit2code.targets.excel.row import SCORED, Row
+from logit2code.targets.excel.stored import Stored
+
+_LONGEST_TEXT = 32_767
+_INK, _GREY, _LINE = "#1F3864", "#7F7F7F", "#BFBFBF"
+_HEADER = {"bold": True, "font_color": "white", "bg_color": _INK, "valign": "vcenter"}
+_INPUT = {"bg_color": "#FFF9E5", "border": 1, "border_color": _LINE, "align": "left"}
+_RESULT = {"bold": True, "bg_color": "#E2EFDA", "font_size": 12, "align": "left"}
+_STYLES: dict[str, dict[str, Any]] = {
+    "title": {"bold": True, "font_size": 15, "font_color": _INK},
+    "note": {"font_color": _GREY},
+    "bold": {"bold": True},
+    "header": _HEADER,
+    "header right": _HEADER | {"align": "right"},
+    "header text": _HEADER | {"indent": 1, "align": "left"},
+    "output": _HEADER | {"bg_color": "#375623", "align": "right"},
+    "helper title": {
+        "font_color": _GREY,
+        "bg_color": "#F2F2F2",
+        "align": "right",
+        "valign": "vcenter",
+    },
+    "helper": {"font_color": _GREY, "align": "right"},
+    "text": {"num_format": "@", "indent": 1, "align": "left"},
+    "left": {"align": "left"},
+    "right": {"align": "right"},
+    "probability": {"num_format": "0.0000", "align": "right"},
+    "points": {"num_format": "0.0", "align": "right"},
+    "weight": {"num_format": "0.000000;-0.000000;0", "font_color": "#0000C0"},
+    "threshold": {"font_color": "#0000C0", "align": "left"},
+    "rule": {"font_color": _GREY, "indent": 1, "align": "left"},
+    "small weight": {"num_format": "0.00000E+00", "font_color": "#0000C0"},
+    "effect": {"num_format": "+0.000;-0.000;0", "align": "right"},
+    "input": _INPUT,
+    "text input": _INPUT | {"num_format": "@"},
+    "result": _RESULT,
+    "result probability": _RESULT | {"num_format": "0.00%"},
+    "result points": _RESULT | {"num_format": "0.0"},
+    "warning": {"font_color": "#C00000", "bold": True},
+    "verdict": {"bold": True, "font_size": 15, "align": "center"},
+    "pass": {"font_color": "#006100", "bg_color": "#C6EFCE"},
+    "fail": {"font_color": "#9C0006", "bg_color": "#FFC7CE"},
+}
+OUTPUT_STYLES = {"probability": "probability", "interval": "probability", "points": "points"}
+
+
+def make_styles(book: Any) -> dict[str, Any]:
+    return {name: book.add_format(properties) for name, properties in _STYLES.items()}
+
+
+def put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
+    """XlsxWriter's own `write` would make a formula of "=1+1" and a link of a URL."""
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value, style)
+    elif isinstance(value, int | float) and math.isfinite(value):
+        sheet.write_number(row, column, value, style)
+    elif value is None or value != value or value == "":
+        sheet.write_blank(row, column, None, style)
+    elif len(text := str(value)) > _LONGEST_TEXT:
+        raise DataError(f"A cell holds {_LONGEST_TEXT:,} characters; shorten {text[:30]!r}...")
+    elif re.fullmatch(r"(?s)<r>.*</r>", text):  # which XlsxWriter would take for its own XML
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def width_for(texts: Sequence[Any], least: int = 10, most: int = 42) -> float:
+    return min(max([least, *(1.1 * len(str(text)) + 3 for text in texts)]), most)
+
+
+def as_cells(rows: Rows) -> Rows:
+    """The rows as a sheet will hold them: empty text is a blank, and 16 digits are kept."""
+    return {name: list(map(_as_cell, values)) for name, values in rows.items()}
+
+
+def _as_cell(value: Any) -> Any:
+    if isinstance(value, float) and len(repr(value)) > 17:
+        return float(f"{value:.16g}")
+    return None if value == "" else value
+
+
+class Cases:
+    """Writes rows of cases, on any sheet, from its first column."""
+
+    def __init__(self, row: Row, styles: Mapping[str, Any]) -> None:
+        self.row, self._styles, model = row, styles, row.model
+        self._formulas = [*row.results, *row.helpers]
+        self._pieces = [formula.pieces() for formula in self._formulas]
+        self.first_output, self.width = len(model.inputs), len(model.inputs) + len(self._formulas)
+        self.first_helper = self.first_output + len(row.results)
+        kinds = [OUTPUT_STYLES.get(o, "right") for o, names in row.outputs.items() for _ in names]
+        self._formula_styles = [styles[kind] for kind in kinds + ["helper"] * len(row.helpers)]
+        self._input_styles = [styles["text"] if spec.is_text else None for spec in model.inputs]
+
+    def lay_out(self, sheet: Any) -> None:
+        """Helper columns are grouped and folded away."""
+        model = self.row.model
+        for column, spec in enumerate(model.inputs):
+            width = width_for([spec.name, *spec.levels[:200]])
+            sheet.set_column(column, column, width, self._input_styles[column])
+        labels = (
+            [*model.classes, *(part.reason for part in model.card.parts)]
+            if model.card
+            else model.classes
+        )
+        for column, formula in enumerate(self.row.results, start=self.first_output):
+            holds_words = formula.title.startswith(("prediction", "reason"))
+            sheet.set_column(
+                column, column, width_for([formula.title, *(labels if holds_words else ())])
+            )
+        sheet.set_column(self.first_helper, self.width - 1, 16, None, {"level": 1, "hidden": True})
+
+    def write_header(self, sheet: Any, row: int) -> None:
+        sheet.set_row(row, 21)
+        for column, spec in enumerate(self.row.model.inputs):
+            put(
+                sheet,
+                row,
+                column,
+                spec.name,
+                self._styles["header text" if spec.is_text else "header right"],
+            )
+        for column, formula in enumerate(self._formulas, start=self.first_output):
+            style = "output" if column < self.first_helper else "helper title"
+            put(sheet, row, column, formula.title, self._styles[style])
+
+    def values(self, rows: Rows) -> Iterator[tuple[Any, ...]]:
+        """For each case, what each formula comes to."""
+        model, table = self.row.model, Table(rows)
+        scored = ~np.isnan(model.logit_values(table)[:, 0])
+        columns = [
+            np.where(
+                scored,
+                np.where(np.equal(column, np.array(None)), "", column)
+                if column.dtype == object
+                else column.astype(object),
+                "#N/A",
+            )
+            for output in self.row.outputs
+            for column in reference(model, table, output).T
+        ]
+        stored = Stored(table.read(model.inputs))
+        stored.known[SCORED] = scored
+        for formula in self.row.helpers:
+            assert formula.value is not None
+            with np.errstate(all="ignore"):
+                found = np.broadcast_to(formula.value(stored), scored.shape)
+            valid = np.isfinite(found) & (scored | formula.always)
+            columns.append(np.where(valid, found.astype(object), "#N/A"))
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+    def write_inputs(self, sheet: Any, row: int, case: Sequence[Any]) -> None:
+        for column, (value, style) in enumerate(zip(case, self._input_styles, strict=True)):
+            if value is not None:
+                put(sheet, row, column, value, style)
+
+    def write_formulas(
+        self, sheet: Any, row: int, values: Sequence[Any], spare: bool = False
+    ) -> None:
+        """A `spare` row shows nothing until something is typed in it."""
+        number = str(row + 1)
+        unused = (
+            f"COUNTA(A{number}:{self.row.places[self.row.model.inputs[-1].name].letters}{number})=0"
+        )
+        for place, (pieces, value) in enumerate(zip(self._pieces, values, strict=True)):
+            text, column = number.join(pieces), self.first_output + place
+            if spare and column < self.first_helper:
+                text, value = f'IF({unused},"",{text})', ""
+            if self._formulas[place].is_array:
+                sheet.write_array_formula(
+                    row, column, row, column, text, self._formula_styles[place], value
+                )
+            else:
+                sheet.write_formula(row, column, text, self._formula_styles[place], value)

@@ -1,0 +1,300 @@
+"""`score.xlsx`: the sheets Calculator, Score, Model, Check and Workings, and Card for a scorecard."""
+
+import io
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import xlsxwriter
+
+from logit2code.errors import DataError
+from logit2code.model.columns import Table
+from logit2code.model.core import Model
+from logit2code.model.naming import label_text
+from logit2code.model.probes import Row as Case
+from logit2code.model.probes import Rows, plain_rows, probe_rows, thinned
+from logit2code.model.scorecard import card_rows
+from logit2code.targets.excel.calculator import FIRST_CASE_ROW, Calculator, charted_count
+from logit2code.targets.excel.cells import MOST_ROWS, Cell
+from logit2code.targets.excel.row import Row
+from logit2code.targets.excel.sheet import Cases, as_cells, make_styles, put, width_for
+from logit2code.targets.excel.weights import FIRST_WEIGHT, HEADER_ROW, THRESHOLD, Weights
+from logit2code.targets.export import Export
+from logit2code.targets.header import MARK
+
+WORKBOOK_FILE = "score.xlsx"
+TOLERANCE = 1e-11
+RESOLUTION = 1e-12  # comparisons round to 15 digits
+VERDICT = Cell("Check!", 1, 0)
+
+_READY_ROWS, _READY_FORMULAS = 1_000, 12_000  # on Score, waiting for a paste
+_CHECK_ROWS, _CHECK_CELLS = 120, 30_000
+_BLOCK_CELLS = 200_000
+
+
+def to_workbook(model: Model, data: Any = None) -> Export:
+    """A workbook with no macros, whose sheet Score is filled from `data` if that is given."""
+    table = None if data is None else Table.of(data)
+    if table is not None and table.rows >= MOST_ROWS:
+        raise DataError(f"A sheet holds {MOST_ROWS - 1:,} cases, not {table.rows:,}; pass fewer.")
+    file = io.BytesIO()
+    # Rows go to the disk as they are written, so each sheet is written from the top down.
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        ready = _Writer(book, model, table).write()
+    note = f"In {WORKBOOK_FILE}, the sheet Score has formulas for {ready:,} rows; fill them down for more."
+    return Export(model, "workbook", {WORKBOOK_FILE: file.getvalue()}, {}, (note,))
+
+
+class _Writer:
+    def __init__(self, book: Any, model: Model, table: Table | None) -> None:
+        self._book, self._model, self._table = book, model, table
+        self._styles, self._weights = make_styles(book), Weights(model)
+        self._chart_row = FIRST_CASE_ROW + charted_count(model) + 3
+        self._mirror_row = self._chart_row + 4
+        self._cases = Cases(Row(model, self._weights, self._mirror_row), self._styles)
+
+    def write(self) -> int:
+        book, model = self._book, self._model
+        # A fixed date, so that the same model gives the same bytes.
+        book.set_properties(
+            {"comments": f"{MARK} {model.fingerprint}.", "created": datetime(2000, 1, 1)}
+        )
+        names = ["Calculator", "Score", "Model", *["Card"] * bool(model.card), "Check", "Workings"]
+        sheets = {name: book.add_worksheet(name) for name in names}
+        for name, sheet in sheets.items():
+            sheet.set_landscape()
+            sheet.fit_to_pages(1, 0)
+            if name in ("Calculator", "Model", "Card"):
+                sheet.hide_gridlines(2)
+        calculator = Calculator(self._cases, self._weights, self._styles, self._first_case())
+        self._write_workings(sheets["Workings"], calculator)
+        calculator.write(book, sheets["Calculator"])
+        self._write_model(sheets["Model"])
+        if model.card:
+            self._write_card(sheets["Card"])
+        self._write_check(sheets["Check"])
+        return self._write_score(sheets["Score"])
+
+    def _first_case(self) -> Case | None:
+        if self._table is None or not self._table.rows:
+            return None
+        rows = as_cells(next(self._blocks()))
+        scored = np.flatnonzero(~np.isnan(self._model.logit_values(Table(rows))[:, 0]))
+        return {name: values[scored[0]] for name, values in rows.items()} if len(scored) else None
+
+    def _blocks(self) -> Iterator[Rows]:
+        if self._table is not None:
+            columns = {name: self._table.typed(name) for name in self._model.by_name}
+            size = max(_BLOCK_CELLS // self._cases.width, 1)
+            for start in range(0, self._table.rows, size):
+                yield plain_rows(columns, slice(start, start + size))
+
+    def _write_score(self, sheet: Any) -> int:
+        cases, row = self._cases, 1
+        cases.lay_out(sheet)
+        sheet.set_column(cases.width, cases.width, None, None, {"collapsed": True})
+        sheet.freeze_panes(1, 0)
+        sheet.repeat_rows(0)
+        cases.write_header(sheet, 0)
+        for block in map(as_cells, self._blocks()):
+            for case, values in zip(
+                zip(*block.values(), strict=True), cases.values(block), strict=True
+            ):
+                cases.write_inputs(sheet, row, case)
+                cases.write_formulas(sheet, row, values)
+                row += 1
+        [empty] = cases.values({name: [None] for name in self._model.by_name})
+        ready = max(min(_READY_ROWS, _READY_FORMULAS // len(empty)), 20, row - 1)
+        for spare in range(row, ready + 1):
+            cases.write_formulas(sheet, spare, empty, spare=True)
+        return ready
+
+    def _write_model(self, sheet: Any) -> None:
+        model, styles, rows = self._model, self._styles, self._weights.rows
+        rules = model.rules()
+        last = FIRST_WEIGHT + len(model.logits)
+        sheet.set_column(0, 0, width_for([row.term for row in rows], 16, 60))
+        sheet.set_column(1, 1, width_for([row.detail for row in rows], 16, 60))
+        sheet.set_column(FIRST_WEIGHT, last - 1, width_for(model.classes if last > 3 else [], 16))
+        sheet.set_column(last, last, 46)
+        sheet.freeze_panes(HEADER_ROW + 1, 0)
+        put(sheet, 0, 0, "The model, in raw units", styles["title"])
+        note = f"{MARK} {model.fingerprint}. Every score is computed from the blue numbers."
+        put(sheet, 1, 0, note, styles["note"])
+        if model.is_binary:
+            put(sheet, THRESHOLD.row, 0, "Threshold", styles["bold"])
+            put(sheet, THRESHOLD.row, THRESHOLD.column, model.threshold, styles["threshold"])
+        weights = ["Weight"] if model.is_binary else model.classes
+        for column, title in enumerate(["Term", "Level or bin", *weights, "Rule"]):
+            kind = (
+                "header right"
+                if FIRST_WEIGHT <= column < last
+                else "header text"
+                if column == last
+                else "header"
+            )
+            put(sheet, HEADER_ROW, column, title, styles[kind])
+        for number, row in enumerate(rows, start=HEADER_ROW + 1):
+            put(sheet, number, 0, row.term)
+            put(sheet, number, 1, row.detail, styles["left"])
+            for column, weight in enumerate(row.weights, start=FIRST_WEIGHT):
+                put(
+                    sheet,
+                    number,
+                    column,
+                    weight,
+                    styles["small weight" if 0 < abs(weight) < 1e-3 else "weight"],
+                )
+            put(sheet, number, last, rules.pop(row.term, None), styles["rule"])
+
+    def _write_card(self, sheet: Any) -> None:
+        styles, card, rows = self._styles, self._model.require_card(), card_rows(self._model)
+        columns = {
+            "Input": [row.input for row in rows],
+            "Bin": [row.bin for row in rows],
+            "Points": [row.points for row in rows],
+            "Reason": [row.reason for row in rows],
+        }
+        for column, (title, values) in enumerate(columns.items()):
+            sheet.set_column(column, column, width_for([] if title == "Points" else values, 12, 60))
+        sheet.freeze_panes(4, 0)
+        put(sheet, 0, 0, "Scorecard", styles["title"])
+        odds = f"odds of {card.odds:g} to 1 against {label_text(self._model.classes[1])}"
+        put(
+            sheet,
+            1,
+            0,
+            f"{card.points:g} points are {odds}; {card.pdo:g} more double them.",
+            styles["note"],
+        )
+        for column, title in enumerate(columns):
+            put(
+                sheet,
+                3,
+                column,
+                title,
+                styles["header right" if title == "Points" else "header text"],
+            )
+        for row in range(len(rows)):
+            for column, (title, values) in enumerate(columns.items()):
+                put(
+                    sheet,
+                    4 + row,
+                    column,
+                    values[row],
+                    styles["right" if title == "Points" else "text"],
+                )
+
+    def _write_check(self, sheet: Any) -> None:
+        cases, styles, rows = self._cases, self._styles, _check_rows(self._model)
+        found = list(cases.values(rows))
+        outputs = [output for output, names in cases.row.outputs.items() for _ in names]
+        top, last = 4, cases.width + len(outputs)
+        cases.lay_out(sheet)
+        sheet.set_column(cases.width, last, 22)
+        sheet.freeze_panes(top, 0)
+        put(sheet, 0, 0, "Does this program score as the model does?", styles["title"])
+        agreed = Cell("", top, last).through(Cell("", top + len(found) - 1, last))
+        verdict = f'IF(COUNTIF({agreed},"yes")={len(found)},"PASS","FAIL")'
+        sheet.write_formula(VERDICT.row, VERDICT.column, verdict, styles["verdict"], "PASS")
+        note = "Recalculate (Ctrl+Alt+F9). These rows use the formulas of Score; #N/A is right where no score is expected."
+        put(sheet, VERDICT.row, 1, note, styles["rule"])
+        for word in ("PASS", "FAIL"):
+            rule = {
+                "type": "cell",
+                "criteria": "==",
+                "value": f'"{word}"',
+                "format": styles[word.lower()],
+            }
+            sheet.conditional_format(VERDICT.place, rule)
+        cases.write_header(sheet, top - 1)
+        titles = [*(f"expected {formula.title}" for formula in cases.row.results), "agrees"]
+        for column, title in enumerate(titles, start=cases.width):
+            put(sheet, top - 1, column, title, styles["header right"])
+        for row, (case, values) in enumerate(
+            zip(zip(*rows.values(), strict=True), found, strict=True), start=top
+        ):
+            cases.write_inputs(sheet, row, case)
+            cases.write_formulas(sheet, row, values)
+            tests = []
+            for place, (output, value) in enumerate(zip(outputs, values, strict=False)):
+                given, wanted = (
+                    Cell("", row, start + place) for start in (cases.first_output, cases.width)
+                )
+                put(
+                    sheet,
+                    row,
+                    wanted.column,
+                    "no score" if value == "#N/A" else value,
+                    styles["right"],
+                )
+                tests.append(_agreement(output, given, wanted, value))
+            sheet.write_formula(row, last, _all_of(tests), styles["right"], "yes")
+
+    def _write_workings(self, sheet: Any, calculator: Calculator) -> None:
+        model, styles = self._model, self._styles
+        sheet.set_column(0, self._cases.width - 1, 16)
+        put(sheet, 0, 0, "Workings: the other sheets need these cells as they are.", styles["bold"])
+        put(
+            sheet,
+            1,
+            0,
+            "The Calculator's case, and then the same with one input at its typical value:",
+            styles["note"],
+        )
+        calculator.write_workings(sheet)
+        put(sheet, self._chart_row - 1, 0, "The chart's data:", styles["note"])
+        calculator.write_chart_data(sheet, self._chart_row)
+        put(
+            sheet,
+            self._mirror_row - 1,
+            0,
+            "The weights of the plain inputs, in the order of Score:",
+            styles["note"],
+        )
+        for index in range(len(model.logits)):
+            for column, name in enumerate(model.by_name):
+                if block := self._weights.plain.get(name):
+                    source = str(block.cell(FIRST_WEIGHT + index))
+                    sheet.write_formula(
+                        self._mirror_row + index, column, source, None, block.rows[0].weights[index]
+                    )
+                else:
+                    put(sheet, self._mirror_row + index, column, 0)
+        tables, top = self._cases.row.tables, self._mirror_row + len(model.logits) + 2
+        if tables:
+            put(sheet, top - 1, 0, "Tables that the formulas look up:", styles["note"])
+        for row in range(max(map(len, tables), default=0)):
+            for column, table in enumerate(tables):
+                put(sheet, top + row, column, table[row] if row < len(table) else None)
+
+
+def _check_rows(model: Model) -> Rows:
+    """Probes that a sheet can hold, less those so near a decision that it may go either way."""
+    rows = as_cells(probe_rows(model, resolution=RESOLUTION, ordinary=30))
+    finite = [
+        [not isinstance(v, float) or math.isfinite(v) for v in values] for values in rows.values()
+    ]
+    return thinned(
+        model,
+        rows,
+        np.logical_and.reduce(finite),
+        TOLERANCE,
+        min(_CHECK_ROWS, max(_CHECK_CELLS // len(rows), 10)),
+    )
+
+
+def _agreement(output: str, given: Cell, wanted: Cell, value: Any) -> str:
+    if value == "#N/A":
+        return f"ISERROR({given})"
+    if output in ("prediction", "reasons"):
+        return f"EXACT({given},{wanted})"
+    limit = f"{TOLERANCE:G}" + (f"*(100+ABS({wanted}))" if output == "points" else "")
+    return f"ABS({given}-{wanted})<={limit}"
+
+
+def _all_of(tests: list[str]) -> str:
+    # With hundreds of classes, all of the tests would not fit in a formula.
+    return f'IF(IFERROR(AND({",".join(tests[:200])}),FALSE),"yes","NO")'

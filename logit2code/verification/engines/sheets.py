@@ -1,0 +1,183 @@
+"""The pasted formula and the workbook, recalculated by a spreadsheet engine."""
+
+import io
+import math
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+from logit2code.errors import EngineError, Error
+from logit2code.model.inputs import Input
+from logit2code.model.outputs import column_names
+from logit2code.model.probes import Rows
+from logit2code.targets.excel import HELPERS_FILE, cells
+from logit2code.targets.excel.cells import Cell
+from logit2code.targets.excel.formula import Request
+from logit2code.targets.excel.locales import find_locale
+from logit2code.targets.excel.row import workbook_outputs
+from logit2code.targets.excel.workbook import RESOLUTION, TOLERANCE, VERDICT
+from logit2code.targets.export import Export
+from logit2code.verification.compare import Answers
+from logit2code.verification.engines.base import Runner, by_output
+from logit2code.verification.engines.calculators import find_calculator
+
+_SCORE_SHEET = "xl/worksheets/sheet2.xml"
+_WRONG = "0.123456"
+
+
+class _SheetRunner(Runner):
+    tolerance, resolution, most_cells = TOLERANCE, RESOLUTION, 40_000
+
+    def holds(self, spec: Input, value: Any) -> bool:
+        if isinstance(value, str):
+            return value != "" and "\0" not in value
+        return value is None or (math.isfinite(value) and not spec.is_text)
+
+
+class FormulaRunner(_SheetRunner):
+    def __init__(self, export: Export, engine: str | None) -> None:
+        super().__init__(export)
+        try:
+            self._request = request = Request(export.model, **export.options)
+        except TypeError as error:
+            raise Error(
+                "The Options line beside the formula is damaged; export it again."
+            ) from error
+        self._locale = find_locale(request.locale, request.separator, request.decimal)
+        self._calculator = find_calculator(engine, self._locale)
+        self.name = self._calculator.name
+
+    def run(self, rows: Rows, folder: Path) -> Answers:
+        """The inputs may be anywhere, so they are lined up in order, and references follow them."""
+        request = self._request
+        formulas = self.export.text.strip("\r\n").split("\t")
+        helpers = list(
+            filter(None, str(self.export.files.get(HELPERS_FILE, "")).strip("\r\n").split("\t"))
+        )
+        for formula in (*helpers, *formulas):
+            if cause := cells.fault(formula):
+                raise EngineError(f"Excel would reject the formula: it has {cause}")
+        names = sorted(request.places, key=request.places.__getitem__)
+        places = [request.places[name] for name in names]
+        if request.helpers:
+            places += [Cell.parse(request.helpers).right(step) for step in range(len(helpers))]
+        columns = {(place.sheet, place.row, place.column): at for at, place in enumerate(places)}
+        pieces = [_moved(text, columns) for text in (*helpers, *formulas)]
+        values = list(zip(*(rows[name] for name in names), strict=True))
+        typed = [[str(row + 1).join(parts) for parts in pieces] for row in range(len(values))]
+        book = self._calculator.typed(values, typed, self._locale, folder)
+        results = range(len(names) + len(helpers), len(names) + len(pieces))
+        table = [
+            [book.value(book.sheets[0], row, at) for at in results] for row in range(len(values))
+        ]
+        return by_output({request.output: len(column_names(self.model, request.output))}, table)
+
+
+def _moved(formula: str, columns: dict[tuple[str, int, int], int]) -> list[str]:
+    """The formula reading those columns, in pieces to join with a row's number."""
+    sheet = ""
+
+    def move(found: re.Match[str]) -> str:
+        nonlocal sheet
+        if not found["row"]:
+            return found[0]
+        cell = Cell.parse(found[0])
+        sheet = sheet if formula[found.start() - 1] == ":" else cell.sheet
+        if (sheet, cell.row, cell.column) not in columns:
+            raise EngineError(f"the formula reads {cell}, which holds no input")
+        return Cell("", 0, columns[sheet, cell.row, cell.column]).letters + "\0"
+
+    return re.sub(f"{cells.STRING}|{cells.REFERENCE}", move, formula).split("\0")
+
+
+class WorkbookRunner(_SheetRunner):
+    """Runs a copy whose stored values are all wrong, and whose sheet Score holds the rows."""
+
+    def __init__(self, export: Export, engine: str | None) -> None:
+        super().__init__(export)
+        self._calculator = find_calculator(engine)
+        self.name = self._calculator.name
+        self._idle: list[int] = []
+
+    def judged(self, rows: Rows) -> Rows:
+        """A spare row with nothing typed in it shows nothing."""
+        first = self.model.inputs[0].name
+        values = list(rows[first])
+        for row in self._idle:
+            values[row] = math.inf
+        return rows | {first: values}
+
+    def run(self, rows: Rows, folder: Path) -> Answers:
+        model, content = self.model, next(iter(self.export.files.values()))
+        cases = list(zip(*rows.values(), strict=True))
+        assert isinstance(content, bytes)
+        try:
+            with (
+                zipfile.ZipFile(io.BytesIO(content)) as source,
+                zipfile.ZipFile(folder / "copy.xlsx", "w") as copy,
+            ):
+                for name in source.namelist():
+                    part = source.read(name)
+                    if name.startswith("xl/worksheets/sheet"):
+                        xml = _spoiled(part.decode())
+                        part = (self._filled(xml, cases) if name == _SCORE_SHEET else xml).encode()
+                    if name != "xl/calcChain.xml":
+                        copy.writestr(name, part)
+        except (zipfile.BadZipFile, UnicodeError) as error:
+            raise EngineError(f"the workbook cannot be opened: {error}") from error
+        book = self._calculator.recalculate(folder / "copy.xlsx")
+        if book.sheets[1:2] != ["Score"] or not {"Calculator", "Check"} <= set(book.sheets):
+            raise EngineError("its sheets have been moved or renamed")
+        if (verdict := book.value("Check", VERDICT.row, VERDICT.column)) != "PASS":
+            raise EngineError(f"its sheet Check says {verdict}")
+        widths = {output: len(column_names(model, output)) for output in workbook_outputs(model)}
+        results = range(len(model.inputs), len(model.inputs) + sum(widths.values()))
+        table = [[book.value("Score", row + 1, at) for at in results] for row in range(len(cases))]
+        return by_output(widths, [[None if v == "" else v for v in row] for row in table])
+
+    def _filled(self, xml: str, cases: list[tuple[Any, ...]]) -> str:
+        """The sheet's distinct rows of formulas take turns, so that an edit to any row is run."""
+        found = re.fullmatch(r"(?s)(.*?<sheetData><row .*?</row>)(.*)(</sheetData>.*)", xml)
+        rows = re.findall(r'(?s)<row r="(\d+)".*?>(.*?)</row>', found[2]) if found else []
+        patterns = list(dict.fromkeys(_formula_cells(body, number) for number, body in rows))
+        if not found or not any(patterns):
+            raise EngineError("its sheet Score has no formulas")
+        parts = [re.sub(r"<dimension [^>]*>", "", found[1])]
+        letters = [Cell("", 0, column).letters for column in range(len(self.model.inputs))]
+        for place, case in enumerate(cases):
+            number, pattern = str(place + 2), patterns[place % len(patterns)]
+            if "COUNTA(" in pattern and all(value is None for value in case):
+                self._idle.append(place)
+            inputs = "".join(_cell(f"{at}{number}", v) for at, v in zip(letters, case, strict=True))
+            formulas = number.join(pattern.split("\0"))
+            parts.append(f'<row r="{number}">{inputs}{formulas}</row>')
+        return "".join([*parts, found[3]])
+
+
+def _spoiled(xml: str) -> str:
+    cell = r'<c (r="\w+"(?: s="\d+")?)[^>]*>(<f[ >][^<]*</f>)(?:<v>[^<]*</v>|<v/>)?</c>'
+    return re.sub(cell, rf"<c \1>\2<v>{_WRONG}</v></c>", xml)
+
+
+def _formula_cells(row: str, number: str) -> str:
+    """With a mark for the row's own number, wherever it stands in a reference."""
+
+    def marked(found: re.Match[str]) -> str:
+        tag, formula, rest = found.groups()
+        own = rf"(?<=[A-Z]){number}(?![\w.(])"
+        text = re.sub(f"{cells.STRING}|{own}", lambda t: t[0] if t[0][0] == '"' else "\0", formula)
+        return re.sub(own, "\0", tag) + text + rest
+
+    return "".join(map(marked, re.finditer(r"(<c [^>]*><f[^>]*>)([^<]*)(</f>.*?</c>)", row)))
+
+
+def _cell(place: str, value: Any) -> str:
+    if isinstance(value, str):
+        text = re.sub(r"_x[0-9A-Fa-f]{4}_", r"_x005F\g<0>", escape(value))
+        text = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda found: f"_x{ord(found[0]):04X}_", text)
+        return f'<c r="{place}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
+    if isinstance(value, bool):
+        return f'<c r="{place}" t="b"><v>{int(value)}</v></c>'
+    return "" if value is None else f'<c r="{place}"><v>{value!r}</v></c>'
