@@ -13,6 +13,7 @@ import typer
 
 from logit2code.cli import build, export, fit, report, score, scorecard, show, terminal, verify
 from logit2code.cli.groups import with_groups
+from logit2code.cli.memory import reserve_little_if_capped
 from logit2code.errors import Error
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
 
 
 def main() -> NoReturn:
+    reserve_little_if_capped()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
 

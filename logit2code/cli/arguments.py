@@ -5,6 +5,8 @@ from typing import Annotated, TypeAlias
 
 import typer
 
+from logit2code.cli.groups import SWITCH
+
 DataFile: TypeAlias = Annotated[
     Path, typer.Argument(metavar="DATA", help="A table: CSV (also gzipped), xlsx or Parquet.")
 ]
@@ -14,6 +16,7 @@ Newer: TypeAlias = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Newer rows, for the report's stability table.")
 ]
 Force: TypeAlias = Annotated[
-    bool, typer.Option("--force", help="Replace files that logit2code did not write.")
+    bool,
+    typer.Option("--force", metavar=SWITCH, help="Replace files that logit2code did not write."),
 ]
 Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the folds.")]

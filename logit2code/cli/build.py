@@ -9,7 +9,7 @@ from logit2code.cli.card_options import Carding, with_card
 from logit2code.cli.checks import disagrees, file_names, make_exports, run_checks
 from logit2code.cli.export_options import Exporting, check_options
 from logit2code.cli.fit_options import Fitting
-from logit2code.cli.groups import check_choice, listed
+from logit2code.cli.groups import SWITCH, check_choice, listed
 from logit2code.cli.read_options import Reading
 from logit2code.cli.samples import WORKBOOK_ROWS, read_sample
 from logit2code.cli.terminal import Progress
@@ -37,7 +37,9 @@ def build(
         list[str] | None,
         typer.Option(metavar="TARGETS", help="Only these of sql, excel, workbook, c, python."),
     ] = None,
-    scorecard: Annotated[bool, typer.Option("--scorecard", help="Add points and reasons.")] = False,
+    scorecard: Annotated[
+        bool, typer.Option("--scorecard", metavar=SWITCH, help="Add points and reasons.")
+    ] = False,
     cv: Annotated[
         int | None, typer.Option(metavar="K", help="Folds for the report's figures; by default 5.")
     ] = None,

@@ -7,7 +7,7 @@ import typer
 from logit2code.cli import output, terminal
 from logit2code.cli.arguments import ModelFile
 from logit2code.cli.export_options import Exporting, check_options, make_export
-from logit2code.cli.groups import check_choice, given
+from logit2code.cli.groups import SWITCH, check_choice, given
 from logit2code.cli.read_options import Reading
 from logit2code.cli.samples import WORKBOOK_ROWS
 from logit2code.errors import Error
@@ -34,7 +34,10 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="Cases for the workbook: the first 1,000.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace other files, or another model, in the folder.")
+        bool,
+        typer.Option(
+            "--force", metavar=SWITCH, help="Replace other files, or another model, in the folder."
+        ),
     ] = False,
     exporting: Exporting,
     reading: Reading,

@@ -10,6 +10,8 @@ import typer
 
 from logit2code.errors import Error
 
+SWITCH = " "  # in the help, where a flag that takes no value would show its type
+
 
 @dataclass(frozen=True)
 class Group:
@@ -48,7 +50,7 @@ def flags_of(panel: str) -> Callable[..., Any]:
 
     def flag(text: str, metavar: str | None = None, *names: str) -> Any:
         return typer.Option(
-            *names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
+            *names, help=text, metavar=metavar or SWITCH, rich_help_panel=panel, show_default=False
         )
 
     return flag

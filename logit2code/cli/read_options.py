@@ -26,7 +26,7 @@ def _collect(
         list[str] | None, flag("Rename a column, given by name or number.", "OLD=NEW")
     ] = None,
     decimal_mark: Annotated[str | None, flag("The mark before decimals.", "point|comma")] = None,
-    percent: Annotated[str | None, flag("Read 5% as 5, or as 0.05.", "number|fraction")] = None,
+    percent: Annotated[str | None, flag("Read 5% as 0.05, or as 5.", "fraction|number")] = None,
     na: Annotated[list[str] | None, flag("One more marker for a missing value.", "TEXT")] = None,
     case: Annotated[str | None, flag("Levels that differ only by case.", "merge|keep")] = None,
 ) -> "ReadOptions":

@@ -4,7 +4,7 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.tables.numbers import Mark, parse, plain
-from logit2code.tables.options import ReadOptions
+from logit2code.tables.options import Percent
 
 
 def blanked(column: pl.Series, na: tuple[str, ...]) -> pl.Series:
@@ -30,23 +30,37 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def as_levels(column: pl.Series) -> pl.Series:
     """Trimmed, with accents composed, and null for an empty cell."""
-    return as_text(column).str.strip_chars().str.normalize("NFC").replace("", None)
+    text = as_text(column)
+    distinct = text.drop_nulls().unique()
+    tidied = distinct.str.strip_chars().str.normalize("NFC").replace("", None)
+    changed = distinct.ne_missing(tidied)
+    return text.replace(distinct.filter(changed), tidied.filter(changed)) if changed.any() else text
 
 
 def as_numbers(
-    column: pl.Series, mark: Mark, options: ReadOptions, *, flags: bool = False
+    column: pl.Series, mark: Mark, percent: Percent | None = None, *, flags: bool = False
 ) -> pl.Series:
     """Float64: null where a number is missing, and infinity where something else stands."""
     if column.dtype.is_integer() or column.dtype.is_float():
         return column.cast(pl.Float64).fill_nan(None)
-    text = as_text(column)
-    values = parse(text, mark if column.dtype == pl.String else "point", flags=flags)
-    if options.percent == "fraction":
+    text, mark = as_text(column), mark if column.dtype == pl.String else "point"
+    if (values := all_plain(text, mark)) is not None:
+        return values
+    values = parse(text, mark, flags=flags)
+    if percent != "number" and (signed := has_percent(text)).any():
         # Moving the decimal point gives the very number that a file of fractions would hold.
         moved = (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False)
         fraction = moved.zip_with(moved.is_not_null(), values / 100)
-        values = fraction.zip_with(has_percent(text), values)
+        values = fraction.zip_with(signed, values)
     return values.alias(column.name)
+
+
+def all_plain(column: pl.Series, mark: Mark) -> pl.Series | None:
+    """The numbers, in the usual case that a program wrote them all, and nothing is left to ask."""
+    if column.dtype != pl.String or mark != "point":
+        return None
+    values = plain(column)
+    return values if values.null_count() == column.null_count() else None
 
 
 def has_percent(text: pl.Series) -> pl.Series:

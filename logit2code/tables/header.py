@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from statistics import mode
 
 from logit2code.errors import DataError
 from logit2code.tables.options import ReadOptions
@@ -31,6 +32,11 @@ def folded(text: str) -> str:
     return tidy(text).casefold()
 
 
+def likeness(level: str) -> str:
+    """What levels share if they differ only by case, letter width, spacing or a last full stop."""
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
+
+
 def unnamed(place: int) -> str:
     return f"(column {place + 1})"
 
@@ -44,10 +50,13 @@ def find_header(head: Sequence[Record], wanted: Iterable[str], options: ReadOpti
             raise DataError(f"Line {options.header_line} holds no names; correct --header-line.")
     if not rows:
         raise DataError("The file is empty; give one with a header and rows.")
-    usual = sorted(row.filled for row in rows)[len(rows) // 2]
-    full = [row for row in rows if row.filled > usual / 2]
+    width = mode(len(row.cells) for row in reversed(rows))
+    half = max(min(row.filled, width) for row in rows) / 2
     keys = set(map(folded, wanted))
-    return max(full, key=lambda row: len(keys.intersection(map(folded, row.cells))))
+    return max(
+        (row for row in rows if row.filled >= half),
+        key=lambda row: (len(keys.intersection(map(folded, row.cells))), row.filled > half),
+    )
 
 
 def column_names(header: Sequence[str], options: ReadOptions) -> list[str]:
@@ -96,7 +105,7 @@ class Names:
         return first
 
     def _advice(self, name: str) -> str:
-        if close := get_close_matches(folded(name), list(self._loose), n=1):
+        if close := get_close_matches(folded(name), list(self._loose), n=1, cutoff=0.75):
             found = self._names[self._loose[close[0]][0]]
             return f"if {found!r} is the one, use that name or --rename it"
         listed = ", ".join(f"{name!r:.40}" for name in self._names[:_NAMES_LISTED])

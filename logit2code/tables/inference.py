@@ -11,7 +11,8 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.model.definition import MAX_LEVELS
-from logit2code.tables.cells import as_levels, as_numbers, blanked
+from logit2code.tables.cells import as_levels, as_numbers, as_text, blanked
+from logit2code.tables.header import likeness
 from logit2code.tables.numbers import MISSING_MARKERS, Mark
 from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source
@@ -36,7 +37,7 @@ class Column:
         if self.kind == "text":
             levels = as_levels(cells)
             return levels.replace(dict(self.spellings)) if self.spellings else levels
-        values = as_numbers(cells, self.mark, options, flags=self.kind == "flag")
+        values = as_numbers(cells, self.mark, options.percent, flags=self.kind == "flag")
         if self.kind == "flag":
             return values.cast(pl.Boolean)
         if self.kind == "code" and (inexact := values.abs() >= _LARGEST_EXACT_CODE).any():
@@ -70,16 +71,29 @@ class Inference:
         self._check_numbers(tally, mark)
         return Column(name, "code" if categorical else "number", mark)
 
-    def checked_for_case(self, column: Column) -> Column:
-        """The input with levels that differ only by case merged, kept or asked about."""
-        if column.kind != "text" or self._options.case == "keep":
+    def as_input(self, column: Column) -> Column:
+        """The column with levels that differ only by case merged, kept or asked about."""
+        if column.kind != "text":
+            return column
+        cells = as_text(self._sample.cells[column.name])
+        if (cells.str.strip_chars().replace("", None) != cells).any():
+            self._source.note(
+                "Trimmed the spaces around levels; the exports match levels exactly, so give them "
+                "trimmed text."
+            )
+        if self._options.case == "keep":
             return column
         spellings = _commonest_spellings(self._tallies[column.name].words)
         if spellings and self._options.case is None:
             rare, usual = next(iter(spellings.items()))
+            how = "case" if rare.casefold() == usual.casefold() else "spacing or punctuation"
             raise DataError(
                 f"Column {column.name!r} has both {usual!r:.40} and {rare!r:.40}, which differ "
-                "only by case; pass --case merge to make them one level, or --case keep for two."
+                f"only by {how}; pass --case merge to make them one level, or --case keep for two."
+            )
+        if spellings:
+            self._source.note(
+                f"Merged the spellings in {column.name!r}; the exports match only the commonest."
             )
         return Column(column.name, "text", spellings=spellings)
 
@@ -124,7 +138,7 @@ class Inference:
 
     def _values(self, name: str) -> pl.Series:
         mark = self._tallies[name].mark or "point"
-        values = as_numbers(self._sample.cells[name], mark, self._options)
+        values = as_numbers(self._sample.cells[name], mark)
         return values.filter(values.is_finite())
 
     def _is_id(self, name: str) -> bool:
@@ -168,14 +182,14 @@ class Inference:
                     "number to read 5% as 5, or --percent fraction to read it as 0.05."
                 )
             self._source.note(
-                f"Read 5% in {name!r} as 5, and so the exports expect it; --percent fraction reads "
-                "it as 0.05, as spreadsheets hold it."
+                f"Read 5% in {name!r} as 0.05, as spreadsheets hold it and the exports expect it; "
+                "--percent number reads it as 5."
             )
 
 
 def _commonest_spellings(words: Counter[str]) -> dict[str, str]:
-    """For each word that is also written in a commoner letter case, that spelling."""
+    """For each word that has a commoner look-alike, that one."""
     usual: dict[str, str] = {}
-    for word in sorted(words, key=lambda word: (-words[word], word)):
-        usual.setdefault(word.casefold(), word)
-    return {word: usual[word.casefold()] for word in words if usual[word.casefold()] != word}
+    ranked = sorted(words, key=lambda word: (-words[word], word))
+    spellings = {word: usual.setdefault(likeness(word), word) for word in ranked}
+    return {word: spelling for word, spelling in spellings.items() if spelling != word}

@@ -44,8 +44,6 @@ def parse(text: pl.Series, mark: Mark, *, flags: bool = False) -> pl.Series:
     if mark == "comma":
         return _formatted(text, mark, flags)
     values = plain(text)
-    if values.null_count() == text.null_count():
-        return values
     rest = (values.is_null() & text.is_not_null()).arg_true()
     return values.scatter(rest, _formatted(text.gather(rest), mark, flags))
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
+
+Percent: TypeAlias = Literal["fraction", "number"]  # 5% is 0.05, or 5
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class ReadOptions:
     totals: Literal["drop", "keep"] | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
     decimal_mark: Literal["point", "comma"] | None = None
-    percent: Literal["number", "fraction"] | None = None
+    percent: Percent | None = None
     na: tuple[str, ...] = ()
     case: Literal["merge", "keep"] | None = None
 

@@ -11,7 +11,7 @@ from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source, line_range
 
-CHUNK_CELLS = 4_000_000
+CHUNK_CELLS = 2_000_000
 
 
 class Parquet(Source):

@@ -12,14 +12,16 @@ from logit2code.errors import DataError
 from logit2code.model.columns import Table
 from logit2code.model.definition import Definition
 from logit2code.model.inputs import Input
-from logit2code.tables.cells import as_numbers, as_text, blanked, has_percent
-from logit2code.tables.header import folded, tidy
+from logit2code.tables.cells import all_plain, as_numbers, as_text, blanked, has_percent
+from logit2code.tables.header import likeness, tidy
 from logit2code.tables.numbers import Mark
+from logit2code.tables.options import Percent
 from logit2code.tables.rows import data_chunks, no_rows, thinned
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.survey import Tally, decimal_mark
 
 _SAMPLE_CELLS = 5_000_000
+_ENOUGH_FOR_A_MEAN = 20
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class InputReader:
                     "any target or weights, a column of its exact name."
                 )
         self._marks: dict[str, Mark] = {}
+        self._percents: dict[str, Percent | None] = {}
 
     def batches(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
         """Each chunk of the file, with the same rows as the model's inputs."""
@@ -74,9 +77,23 @@ class InputReader:
         if spec.is_text:
             return self._match(spec, cells)
         flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None
-        values = as_numbers(cells, self._mark(name, chunk), self._options, flags=flags)
-        if cells.dtype == pl.String and self._options.percent is None:
-            _check_percent(spec, name, values, chunk)
+        mark, percent = self._mark(name, chunk), self._options.percent or self._percents.get(name)
+        if (values := all_plain(cells, mark)) is not None:
+            return values
+        values = as_numbers(cells, mark, percent or "number", flags=flags)
+        if percent is None and cells.dtype == pl.String:
+            signed = has_percent(cells) & values.is_finite() & (values != 0)
+            if signed.any():
+                percent = self._percents[name] = _percent_reading(spec, values.filter(signed))
+                if percent is None:
+                    raise DataError(
+                        f"Column {name!r} has {chunk.first(name, signed)}, and the model does not "
+                        "show its unit; pass --percent fraction to read 5% as 0.05, or --percent "
+                        "number for 5."
+                    )
+                unit = "5" if percent == "number" else "0.05"
+                self._source.note(f"Read 5% in {name!r} as {unit}, as its training values show.")
+                return as_numbers(cells, mark, percent, flags=flags)
         return values
 
     def _match(self, spec: Input, cells: pl.Series) -> pl.Series:
@@ -84,7 +101,7 @@ class InputReader:
         any_case = (
             self._options.case == "merge" or spec is self._target or cells.dtype == pl.Boolean
         )
-        text, key = as_text(cells), folded if any_case else tidy
+        text, key = as_text(cells), likeness if any_case else tidy
         if cells.dtype == pl.String and "" in spec.codes:
             text = text.fill_null("")
         strange = [cell for cell in text.drop_nulls().unique().to_list() if cell not in spec.codes]
@@ -146,13 +163,13 @@ def _by_key(spec: Input, key: Callable[[str], str]) -> dict[str, str]:
     return {k: str(level) for k, level in zip(keys, spec.levels, strict=True) if counts[k] == 1}
 
 
-def _check_percent(spec: Input, name: str, values: pl.Series, chunk: Chunk) -> None:
-    """5% is read as 5 only if the model is known not to have been trained on fractions."""
-    if spec.high is not None and spec.high > 1:
-        return
-    signed = has_percent(chunk.cells[name]) & values.is_finite() & (values != 0)
-    if signed.any():
-        raise DataError(
-            f"Column {name!r} has {chunk.first(name, signed)}, and the model may expect "
-            "fractions; pass --percent fraction to read 5% as 0.05, or --percent number for 5."
-        )
+def _percent_reading(spec: Input, written: pl.Series) -> Percent | None:
+    """The one reading that the training values allow. The two are a hundredfold apart."""
+    if spec.low is None or spec.high is None:
+        return None
+    least, most = max(spec.low, -spec.high, 0) / 3, max(-spec.low, spec.high) * 3
+    if len(written) >= _ENOUGH_FOR_A_MEAN and spec.mean and spec.low >= 0:
+        least, most = spec.mean / 5, spec.mean * 5
+    size = float(written.abs().sum()) / len(written)
+    as_number, as_fraction = least <= size <= most, least <= size / 100 <= most
+    return None if as_number == as_fraction else "number" if as_number else "fraction"

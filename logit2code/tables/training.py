@@ -122,7 +122,7 @@ def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -
             left_out[reason].append(name)
             continue
         column = infer.column(name, categorical=categorical, numeric=name in roles.numeric)
-        columns.append(infer.checked_for_case(column) if roles.target else column)
+        columns.append(infer.as_input(column) if roles.target else column)
     said = "; ".join(f"{', '.join(map(repr, n))} ({reason})" for reason, n in left_out.items())
     if roles.target and len(columns) == 1:
         raise DataError(

@@ -13,7 +13,7 @@ from logit2code.files import replacing
 from logit2code.tables.cells import as_text
 from logit2code.tables.spool import Spool
 
-_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+_FORMULA = r"^(?:[\t\r]|\s*(?:[=@＝＋－＠]|[+-][0-9.]*[^0-9.]))"
 _SIGNED_NUMBER = r"^ *[+-]\p{Sc}?[\d.,' \xa0\u202f]*(?:[eE][+-]?\d+)? ?[%\p{Sc}]? *$"
 # What a spreadsheet can hold as a number without changing it: not 007, nor 16 digits.
 _SHEET_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
@@ -45,8 +45,6 @@ def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], delimiter: str 
 
 def _defused(text: pl.Series) -> pl.Series:
     risky = text.str.contains(_FORMULA).fill_null(False)
-    if risky.any():
-        risky &= text.cast(pl.Float64, strict=False).is_null()
     if not risky.any():
         return text
     return ("'" + text).zip_with(risky & ~text.str.contains(_SIGNED_NUMBER), text).alias(text.name)
