@@ -104,9 +104,9 @@ class Table:
         """A NumPy array if the column is boolean or numeric (NaN for missing), else Coded."""
         return typed_column(self._column(self.place(name)))
 
-    def is_category(self, name: str) -> bool:
-        """Whether pandas was told that the column is a category, even one of numbers."""
-        return getattr(getattr(self._column(self.place(name)), "dtype", 0), "name", 0) == "category"
+    def source(self, name: str) -> Any:
+        """The column as its own library holds it, with Arrow's seen through Polars."""
+        return self._column(self.place(name))
 
     def numbers(self, name: str) -> NDArray[Any]:
         """A numeric input: NaN where it is missing, infinity where it is not a number."""
