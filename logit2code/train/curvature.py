@@ -12,9 +12,12 @@ from logit2code.model.links import Floats
 _MEMORY = 40
 _LASSO_DAMPING = 1e-10
 _DAMPING = 1e-14
+_SINGULAR = 1e-13
 
 
 class Curvature(Protocol):
+    is_singular: bool
+
     def step(self, parameters: Floats, gradient: Floats) -> Floats: ...
 
     def learn(self, step: Floats, change: Floats) -> None:
@@ -30,8 +33,9 @@ class DenseCurvature:
         self._matrix *= self._scale[:, None]
         self._l1 = None if l1 is None else l1 * self._scale
         self.weakest = smallest_pivot(self._matrix)
+        self.is_singular = self.weakest < _SINGULAR
         # Damping shortens a step in a flat direction, and does not move the optimum.
-        damping = _LASSO_DAMPING if l1 is not None else _DAMPING * len(hessian) * (not self.weakest)
+        damping = _LASSO_DAMPING if l1 is not None else _DAMPING * len(hessian) * self.is_singular
         if damping:
             self._matrix.flat[:: len(hessian) + 1] += damping
 
@@ -53,6 +57,8 @@ class DenseCurvature:
 
 class LimitedCurvature:
     """L-BFGS around a rough inverse, for more parameters than a matrix is worth."""
+
+    is_singular = False
 
     def __init__(self, inverse: Callable[[Floats], Floats]) -> None:
         self._inverse, self._gain = inverse, 1.0

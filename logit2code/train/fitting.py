@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
-import numpy as np
-
 from logit2code.model.core import Model
 from logit2code.model.definition import Covariance
 from logit2code.train import assembly, parallel
@@ -19,7 +17,7 @@ from logit2code.train.penalties import choose_penalties
 from logit2code.train.problem import Problem, Progress
 from logit2code.train.rows import read_rows
 from logit2code.train.solver import Solution
-from logit2code.train.start import class_totals
+from logit2code.train.start import null_loss
 from logit2code.train.wording import counted, listed
 
 MOST_COVARIANCE_PARAMETERS = 1_000  # a million numbers in the model file
@@ -134,11 +132,10 @@ def _covariance(
 
 
 def _statistics(objective: Objective, solution: Solution) -> dict[str, float]:
-    totals = class_totals(objective)
     statistics = {
         "rows": objective.matrix.rows,
         "deviance": 2 * solution.loss,
-        "null_deviance": -2 * float(totals @ np.log(totals / totals.sum())),
+        "null_deviance": 2 * null_loss(objective),
         "l1": objective.l1,
         "l2": objective.l2,
     }

@@ -84,7 +84,8 @@ class _Batch:
         self._pending = None
         if viewed and not keep and all(_is_mild(column.spread) for column in design.dense):
             self._shifts, self._pending = None, self._shifts
-        self._spans = list(rows.spans(block_rows(len(design.dense), viewed)))
+        width = len(design.dense) + 2 * len(design.factors)
+        self._spans = list(rows.spans(block_rows(width, viewed)))
         self._kept = list(parallel.each(self._block, self._spans)) if keep else None
 
     def total(self, function: Callable[[Iterable[Block]], Any], split: bool) -> Any:

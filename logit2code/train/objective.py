@@ -19,10 +19,9 @@ from logit2code.train.matrix import Matrix
 MOST_DENSE_PARAMETERS = 6_000
 _MOST_CHEAP_PARAMETERS = 600
 _DENSE_AFTER = 100  # iterations of L-BFGS, after which a whole matrix is worth its cost
-_DOUBLE_AFTER = 15
+CAREFUL_AFTER = 15  # iterations, after which the Hessian is in double precision
 WEAKEST_IN_SINGLE = 1e-5
 _RELATIVE_ABOVE = 30.0
-_SINGULAR = 1e-13
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Objective:
     def at(self, parameters: Floats, curved: bool = False, iteration: int = 0) -> Point:
         """One pass. The later the iteration, the more care goes into the curvature."""
         layout, outputs = self.matrix.design.layout, len(self.free)
-        single = self.is_penalised and iteration < _DOUBLE_AFTER and not layout.factors
+        single = self.is_penalised and iteration < CAREFUL_AFTER and not layout.factors
         new: Any = partial(FullHessian, layout, outputs, np.float32 if single else np.float64)
         if self.is_limited(iteration):
             new = partial(DiagonalHessian, layout, outputs)
@@ -113,7 +112,7 @@ class Objective:
             return point(self._limited(sums.hessian))
         curvature = self.dense(self.restrict(sums.hessian.matrix()))
         if single and not curvature.weakest > WEAKEST_IN_SINGLE:
-            return self.at(parameters, curved, _DOUBLE_AFTER)
+            return self.at(parameters, curved, CAREFUL_AFTER)
         return point(curvature)
 
     def information(self, parameters: Floats, dtype: Any = np.float64) -> Floats:
@@ -132,10 +131,6 @@ class Objective:
             size = self.free.shape[1]
             hessian[::size, ::size] += self._anchor
         return DenseCurvature(hessian, self.lasso)
-
-    def is_flat(self, curvature: Curvature) -> bool:
-        singular = isinstance(curvature, DenseCurvature) and curvature.weakest < _SINGULAR
-        return singular and not self.is_penalised
 
     @cached_property
     def _anchor(self) -> float:

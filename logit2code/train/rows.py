@@ -18,13 +18,24 @@ Column: TypeAlias = NDArray[Any] | Coded
 Places: TypeAlias = slice | NDArray[np.intp]
 
 _COUNTED_RANGE = 1 << 16  # whole numbers this close together are coded by counting, not sorting
+_MOST_CONVERTED_ROWS = 200_000
+
+
+class Packed:
+    """Numbers that NumPy cannot view, as they are in chunks or masked: converted block by block."""
+
+    def __init__(self, column: Any) -> None:
+        self._by_place = getattr(column, "iloc", column)
+
+    def __getitem__(self, places: Places) -> NDArray[Any]:
+        return np.asarray(typed_column(self._by_place[places]))
 
 
 @dataclass(frozen=True)
 class Rows:
     """Columns (Coded for a category, else numbers), of which only the rows in `keep` count."""
 
-    columns: dict[str, Column]
+    columns: dict[str, Column | Packed]
     matrix: NDArray[Any] | None  # the columns side by side, if they came as one numeric array
     target: Coded
     all_weights: Floats | None
@@ -83,9 +94,9 @@ class Rows:
         """The rows as a model scores them."""
         return _RowsTable(self)
 
-    def _pick(self, array: NDArray[Any], places: Places) -> NDArray[Any]:
+    def _pick(self, array: NDArray[Any] | Packed, places: Places) -> NDArray[Any]:
         chosen = places if self.keep is None else self.keep[places]
-        if isinstance(chosen, slice) or not array.flags.c_contiguous:
+        if isinstance(chosen, slice) or isinstance(array, Packed) or not array.flags.c_contiguous:
             return array[chosen]
         return array.take(chosen, axis=0)
 
@@ -171,8 +182,11 @@ def read_weights(table: Table, source: Any) -> Floats:
     return column.astype(float, copy=False)
 
 
-def _input(table: Table, name: str, options: Options) -> Column:
-    column = table.typed(name)
+def _input(table: Table, name: str, options: Options) -> Column | Packed:
+    source = table.source(name)
+    if table.rows > _MOST_CONVERTED_ROWS and name not in options.categorical and _is_packed(source):
+        return Packed(source)
+    column = typed_column(source)
     if not isinstance(column, Coded):
         return _levels(name, _coded(column)) if name in options.categorical else column
     present = [value for value in column.values if not is_gap(value)]
@@ -188,9 +202,17 @@ def _input(table: Table, name: str, options: Options) -> Column:
             f"The column {name!r} mixes numbers with text such as {texts[0]!r:.40}; make it all "
             "numbers, or all text for a category."
         )
-    if texts or name in options.categorical or table.is_category(name):
+    if texts or name in options.categorical or str(getattr(source, "dtype", "")) == "category":
         return _levels(name, _coded(column))
     return np.array([np.nan if is_gap(v) else v for v in column.values], float)[column.codes]
+
+
+def _is_packed(column: Any) -> bool:
+    library = type(column).__module__.partition(".")[0]
+    if library == "polars":
+        return bool(column.dtype.is_numeric() and (column.n_chunks() > 1 or column.has_nulls()))
+    masked = library == "pandas" and not isinstance(column.dtype, np.dtype)
+    return masked and column.dtype.kind in "iuf"
 
 
 def _levels(name: str, column: Coded) -> Coded:
@@ -227,10 +249,10 @@ def _is_whole(column: Floats) -> bool:
     return bool((column == np.rint(column)).all())
 
 
-def _gaps(column: Column) -> NDArray[np.bool_]:
+def _gaps(column: Column | Packed) -> NDArray[np.bool_]:
     if isinstance(column, Coded):
         return np.array([is_gap(value) for value in column.values], bool)[column.codes]
-    return np.asarray(np.isnan(column))
+    return np.asarray(np.isnan(column[:]))
 
 
 def _complete(rows: Rows) -> Rows:

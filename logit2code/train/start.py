@@ -17,6 +17,7 @@ _EFFECTIVE_SHARE = 0.8  # of the rows, as they count unequally in a Hessian
 _STEADYING = 0.05  # keeps the optimum of a sample finite, where a few rows would separate it
 _WEAKEST_IN_SAMPLE = 1e-10
 _LEAST_DENOISED = 10
+_WILD_SHARE = 0.03
 _SEED = 0
 
 
@@ -24,27 +25,40 @@ def solve(objective: Objective) -> Solution:
     start = null_parameters(objective)
     data, layout = objective.matrix.data, objective.matrix.design.layout
     size = max(_LEAST_SAMPLE, _ROWS_A_PARAMETER * objective.free.size)
-    if data.survey.rows < 4 * size or objective.is_large:
+    if data.survey.rows < 4 * size or objective.is_large or _has_wild_values(objective):
         return minimise(objective, start, from_null=True)
     most = _MOST_SAMPLE_CELLS // (layout.dense + len(layout.factors))
     size = max(size, min(int(data.survey.rows * _SAMPLED_SHARE), most))
-    return minimise(objective, *_from_sample(objective, start, min(size, len(data.held))))
+    near, guess = _from_sample(objective, start, min(size, len(data.held)))
+    return minimise(objective, near, guess=guess)
 
 
-def class_totals(objective: Objective) -> Floats:
+def null_loss(objective: Objective) -> float:
+    totals = _class_totals(objective)
+    return -float(totals @ np.log(totals / totals.sum()))
+
+
+def _class_totals(objective: Objective) -> Floats:
     matrix = objective.matrix
     counts: Floats = matrix.data.survey.class_counts
     return counts if matrix.class_weights is None else counts * matrix.class_weights
 
 
 def null_parameters(objective: Objective) -> Floats:
-    logs = np.log(class_totals(objective))
+    logs = np.log(_class_totals(objective))
     parameters = np.zeros(objective.free.shape)
     if len(parameters) == 1:
         parameters[0, 0] = logs[1] - logs[0]
     else:
         parameters[:, 0] = logs - (logs.mean() if objective.free[0, 0] else logs[0])
     return parameters[objective.free]
+
+
+def _has_wild_values(objective: Objective) -> bool:
+    """Whether a few rows, which a sample would miss, hold most of some column's variance."""
+    reach = (_WILD_SHARE * objective.matrix.rows) ** 0.5
+    spreads = (column.spread for column in objective.matrix.design.dense)
+    return any(max(s.high - s.mean, s.mean - s.low) > reach * s.deviation for s in spreads)
 
 
 def _from_sample(objective: Objective, start: Floats, size: int) -> tuple[Floats, Curvature | None]:
