@@ -11,7 +11,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from logit2code.cli import build, export, fit, report, score, scorecard, show, terminal, verify
+from logit2code.cli import (
+    build,
+    export,
+    fit,
+    importing,
+    report,
+    score,
+    scorecard,
+    show,
+    terminal,
+    verify,
+)
 from logit2code.cli.groups import with_groups
 from logit2code.cli.memory import reserve_little_if_capped
 from logit2code.errors import Error
@@ -21,6 +32,7 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 COMMANDS: dict[str, Callable[..., None]] = {
     "build": build.build,
     "fit": fit.fit,
+    "import": importing.import_model,
     "scorecard": scorecard.scorecard,
     "export": export.export,
     "verify": verify.verify,

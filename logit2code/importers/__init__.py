@@ -1,0 +1,1 @@
+"""Models from other libraries and from published equations."""

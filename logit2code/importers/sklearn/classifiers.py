@@ -1,0 +1,228 @@
+"""scikit-learn's classifiers, and the wrappers around them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from logit2code.errors import UnsupportedError
+from logit2code.importers.assembly import Outcome, describe
+from logit2code.importers.columns import Column
+from logit2code.importers.equation import labels
+from logit2code.importers.operations import at, choose, kind
+from logit2code.importers.reading import Reading
+from logit2code.importers.sklearn import steps
+from logit2code.importers.sklearn.glum import GLUM_MODELS, glum_names, glum_outcome
+from logit2code.importers.sklearn.optbinning import binning_process
+from logit2code.model import build
+from logit2code.model.centring import settle
+from logit2code.model.links import Link, sigmoid
+from logit2code.model.terms import Bins, Linear, fold
+
+Columns = Sequence[Column]
+
+_LOGISTIC = ("sklearn.LogisticRegression", "sklearn.LogisticRegressionCV", "sklearn.SGDClassifier")
+# These have a linear score but no probability, until they are calibrated.
+_MARGINS = ("sklearn.LinearSVC", "sklearn.RidgeClassifier", "sklearn.RidgeClassifierCV")
+_SEARCHES = tuple(
+    f"sklearn.{name}SearchCV" for name in ("Grid", "Randomized", "HalvingGrid", "HalvingRandom")
+)
+_THRESHOLDS = ("sklearn.FixedThresholdClassifier", "sklearn.TunedThresholdClassifierCV")
+_KNOWN = (
+    *_LOGISTIC, *_SEARCHES, *_THRESHOLDS, *steps.PIPELINES, *GLUM_MODELS,
+    "sklearn.CalibratedClassifierCV", "sklearn.FrozenEstimator", "sklearn.OneVsRestClassifier",
+    "optbinning.Scorecard",
+)  # fmt: skip
+
+
+def input_names(estimator: Any) -> tuple[list[str] | None, int]:
+    """The names of the columns that it was fitted on, if they had any, and their number."""
+    if kind(estimator) not in _KNOWN:
+        raise _unknown(estimator)
+    found = _first_names(estimator)
+    if found is None:
+        raise UnsupportedError("it is not fitted; call fit first")
+    return found
+
+
+def _first_names(step: Any) -> tuple[list[str] | None, int] | None:
+    name, names = kind(step), None
+    if name in steps.PIPELINES or name == "sklearn.FeatureUnion":
+        members = step.steps if name in steps.PIPELINES else step.transformer_list
+        found = (_first_names(inner) for _, inner in members if not steps.is_skipped(inner))
+        return next(filter(None, found), None)
+    if name in ("sklearn.FrozenEstimator", *_THRESHOLDS):
+        return _first_names(getattr(step, "estimator_", step.estimator))
+    if name in _SEARCHES and hasattr(step, "cv_results_"):
+        return _first_names(_best(step))
+    if name == "optbinning.Scorecard" and step.binning_process_ is not None:
+        names = list(step.binning_process_.variable_names)
+    elif name == "optbinning.BinningProcess" and step._is_fitted:
+        names = list(step.variable_names)
+    elif name in GLUM_MODELS and hasattr(step, "coef_"):
+        names = glum_names(step)
+    elif hasattr(step, "feature_names_in_"):
+        names = list(step.feature_names_in_)
+    if names:
+        return [str(column) for column in names], len(names)
+    if not isinstance(step, str) and name not in (*_KNOWN, *steps.STEPS) and "sklearn." not in name:
+        with at(f"the step {type(step).__name__}"):
+            raise steps.unknown(step, list(steps.STEPS), "compute it before the pipeline")
+    return (None, int(step.n_features_in_)) if hasattr(step, "n_features_in_") else None
+
+
+def classify(
+    reading: Reading, estimator: Any, columns: Columns, path: str, calibrated: bool = False
+) -> Outcome:
+    """What a classifier computes. If it is to be `calibrated`, any linear score will do."""
+
+    def inner(wrapped: Any, given: Columns = columns, label: str = "estimator") -> Outcome:
+        return classify(reading, wrapped, given, steps.within(path, label), calibrated)
+
+    with at(steps.place(estimator, path)):
+        name = kind(estimator)
+        if name not in _KNOWN and not (calibrated and name in _MARGINS):
+            raise _unknown(estimator)
+        if name in steps.PIPELINES:
+            *transformers, (last, final) = estimator.steps
+            for label, step in transformers:
+                columns = steps.transform(reading, step, columns, steps.within(path, label))
+            return inner(final, columns, last)
+        if name == "sklearn.FrozenEstimator":
+            return inner(estimator.estimator)
+        if name in _THRESHOLDS:
+            return _thresholded(
+                estimator, inner(getattr(estimator, "estimator_", estimator.estimator))
+            )
+        steps.check_fitted(estimator, columns)
+        if name in _SEARCHES:
+            return inner(_best(estimator))
+        if name in GLUM_MODELS:
+            return glum_outcome(reading, estimator, columns)
+        if name == "optbinning.Scorecard":
+            return inner(estimator.estimator_, _scorecard_columns(reading, estimator, columns))
+        if name == "sklearn.OneVsRestClassifier":
+            if estimator.multilabel_:
+                raise UnsupportedError("it has several labels a row; import each of estimators_")
+            return _one_vs_rest(estimator, [inner(each) for each in estimator.estimators_])
+        if name == "sklearn.CalibratedClassifierCV":
+            return _calibrated(reading, estimator, columns, path)
+        if name == "sklearn.SGDClassifier" and not calibrated:
+            choose(estimator, "loss", {"log_loss": None})
+        return _linear_model(reading, estimator, columns)
+
+
+def _unknown(estimator: Any) -> UnsupportedError:
+    return steps.unknown(estimator, _KNOWN, "end the pipeline with a LogisticRegression")
+
+
+def _best(search: Any) -> Any:
+    if not hasattr(search, "best_estimator_"):
+        raise UnsupportedError("the search kept no best estimator; fit it with refit=True")
+    return search.best_estimator_
+
+
+def _linear_model(reading: Reading, model: Any, columns: Columns) -> Outcome:
+    weights = np.atleast_2d(
+        model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
+    )
+    reading.allow_dtype(weights.dtype)
+    if weights.shape[1] != len(columns):
+        raise UnsupportedError(
+            f"it has {weights.shape[1]} coefficients for {len(columns)} columns; fit it again"
+        )
+    linears = [reading.linear(column) for column in columns]
+    intercepts = np.broadcast_to(model.intercept_, len(weights))
+    logits = [fold(linears, row, b) for row, b in zip(weights.tolist(), intercepts, strict=True)]
+    classes = labels(model.classes_, "classes")
+    # Releases that still have `multi_class` let it, or the solver, choose the link.
+    scheme = getattr(model, "multi_class", "auto")
+    if len(logits) == 1:
+        return Outcome(classes, (logits[0] * 2.0 if scheme == "multinomial" else logits[0],))
+    separate = kind(model) == "sklearn.SGDClassifier" or scheme == "ovr"
+    liblinear = scheme != "multinomial" and getattr(model, "solver", None) == "liblinear"
+    return Outcome(classes, tuple(logits), "ovr" if separate or liblinear else "softmax")
+
+
+def _one_vs_rest(model: Any, outcomes: Sequence[Outcome]) -> Outcome:
+    classes, logits = labels(model.classes_, "classes"), tuple(o.logits[0] for o in outcomes)
+    if len(outcomes) == 1:
+        return Outcome(classes, logits, outcomes[0].link)
+    if any(outcome.link != "sigmoid" for outcome in outcomes):
+        raise UnsupportedError("it has calibrated ensembles for several classes; use plain models")
+    return Outcome(classes, logits, "ovr")
+
+
+def _thresholded(wrapper: Any, outcome: Outcome) -> Outcome:
+    """The wrapper picks its `pos_label` where that class's score is at or above the threshold."""
+    if len(outcome.classes) != 2:
+        raise UnsupportedError("a threshold needs two classes; import the estimator inside it")
+    if kind(wrapper) == "sklearn.FixedThresholdClassifier":
+        threshold, positive = wrapper.threshold, wrapper.pos_label
+    else:
+        threshold, positive = wrapper.best_threshold_, wrapper._curve_scorer._get_pos_label()
+    meanings = {"auto": False, "predict_proba": False, "decision_function": True}
+    on_logit = choose(wrapper, "response_method", meanings)
+    if isinstance(threshold, str):
+        threshold = 0.5
+    elif on_logit:
+        threshold = sigmoid(np.array(float(threshold)))
+    last = positive is None or bool(positive == outcome.classes[1])
+    threshold = float(threshold) if last else 1.0 - float(threshold)
+    if not (0 < threshold < 1 or (outcome.link == "identity" and threshold in (0, 1))):
+        raise UnsupportedError("its threshold gives every row the same class; tune it again")
+    return replace(outcome, threshold=threshold, positive_on_tie=last)
+
+
+def _calibrated(reading: Reading, model: Any, columns: Columns, path: str) -> Outcome:
+    """The mean of each member's calibrated probability."""
+    if len(model.classes_) != 2:
+        raise UnsupportedError(
+            "it calibrates more than two classes; import the estimator inside it"
+        )
+    method = choose(
+        model, "method", {name: name for name in ("sigmoid", "isotonic", "temperature")}
+    )
+    link: Link = "identity" if method == "isotonic" else "sigmoid"
+    members = []
+    for member in model.calibrated_classifiers_:
+        base = classify(reading, member.estimator, columns, steps.within(path, "estimator"), True)
+        if not hasattr(member.estimator, "decision_function"):
+            raise UnsupportedError("its estimator has no decision_function; calibrate only once")
+        [score], [calibrator] = base.logits, member.calibrators
+        if method == "isotonic":
+            members.append(_isotonic(reading, _settled(reading, score), calibrator))
+        elif method == "sigmoid":
+            members.append(score * -float(calibrator.a_) - float(calibrator.b_))
+        else:
+            members.append(score * (2.0 * float(calibrator.beta_)))
+    classes = labels(model.classes_, "classes")
+    if len(members) == 1:
+        return Outcome(classes, (members[0],), link)
+    if link == "sigmoid":
+        members = [build.apply("sigmoid", _settled(reading, logit)) for logit in members]
+    return Outcome(classes, (fold(members, [1 / len(members)] * len(members)),), "identity")
+
+
+def _settled(reading: Reading, logit: Linear) -> Linear:
+    return settle(logit, [describe(reading, name) for name in logit.names])
+
+
+def _isotonic(reading: Reading, score: Linear, calibrator: Any) -> Linear:
+    """Straight lines between the thresholds, and level beyond them."""
+    reading.allow_dtype(calibrator.X_thresholds_.dtype)
+    xs, ys = calibrator.X_thresholds_.astype(float), calibrator.y_thresholds_.astype(float)
+    bins = Bins(score, tuple(xs.tolist()))
+    lines = [
+        [ys[index] + slope * (bins.origin(index + 1) - xs[index]), slope]
+        for index, slope in enumerate(np.diff(ys) / np.diff(xs))
+    ]
+    return build.piecewise(score, bins.edges, [[ys[0]], *lines, [ys[-1]]])
+
+
+def _scorecard_columns(reading: Reading, card: Any, columns: Columns) -> Columns:
+    if card.scaling_method is not None:
+        reading.notes["optbinning's points were not imported; `scorecard` adds points."] = None
+    metrics = {"metric_special": card._metric_special, "metric_missing": card._metric_missing}
+    return binning_process(reading, card.binning_process_, columns, **metrics)

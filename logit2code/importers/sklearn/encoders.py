@@ -1,0 +1,123 @@
+"""scikit-learn's imputers, encoders and bins."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from logit2code.importers.columns import Cases, Column, is_blank
+from logit2code.importers.operations import bin_numbers, choose, lookup
+from logit2code.importers.reading import Reading
+from logit2code.model.terms import above
+
+Columns = Sequence[Column]
+
+_RAISES = object()
+_NO_COLUMN = -1
+
+
+def imputer(reading: Reading, step: Any, columns: Columns) -> Columns:
+    marker = step.missing_values
+    if not is_blank(marker):
+        columns = [reading.require(column) for column in columns]
+    results = []
+    for column, statistic in zip(columns, step.statistics_, strict=True):
+        if is_blank(statistic) and not step.keep_empty_features:
+            continue
+        # The statistic is rounded to the type of the training data.
+        replacement = np.array([statistic], getattr(step, "_fill_dtype", object)).tolist()[0]
+        if step.strategy in ("mean", "median"):
+            reading.learn(column, mean=replacement)
+        results.append(reading.impute(column, marker, replacement))
+    if step.add_indicator:
+        results += [reading.marked(columns[index], marker) for index in step.indicator_.features_]
+    return results
+
+
+def indicator(reading: Reading, step: Any, columns: Columns) -> Columns:
+    marker, shown = step.missing_values, set(step.features_.tolist())
+    results = []
+    for index, column in enumerate(columns):
+        if not is_blank(marker):
+            column = reading.require(column)
+        if index in shown:
+            results.append(reading.marked(column, marker))
+        elif step.error_on_new:
+            reading.refuse(reading.marked(column, marker), bool)
+    return results
+
+
+def one_hot(reading: Reading, step: Any, columns: Columns) -> Columns:
+    unknown = choose(
+        step,
+        "handle_unknown",
+        {"error": "error", "ignore": "ignore", "infrequent_if_exist": "rare", "warn": "rare"},
+    )
+    results: list[Column] = []
+    for index, column in enumerate(columns):
+        places, rare_place = _places(step, index, list(step.categories_[index]))
+        width = max(places.values()) + 1
+        otherwise = {"error": _RAISES, "ignore": _NO_COLUMN, "rare": rare_place}[unknown]
+        indicators = _encoded(reading, column, places, otherwise).one_hot(width)
+        if step.drop_idx_ is not None and (dropped := step.drop_idx_[index]) is not None:
+            del indicators[list(places.values())[dropped]]
+        results += indicators
+    return results
+
+
+def ordinal(reading: Reading, step: Any, columns: Columns) -> Columns:
+    meanings = {"error": _RAISES, "use_encoded_value": step.unknown_value}
+    otherwise = choose(step, "handle_unknown", meanings)
+    results = []
+    for index, column in enumerate(columns):
+        categories = list(step.categories_[index])
+        gaps = [c for c in categories if is_blank(c) and isinstance(c, float | np.floating)]
+        places, _ = _places(step, index, categories[: len(categories) - len(gaps)])
+        codes = places | dict.fromkeys(gaps, step.encoded_missing_value)
+        results.append(_encoded(reading, column, codes, otherwise))
+    return results
+
+
+def target(reading: Reading, step: Any, columns: Columns) -> Columns:
+    means = np.atleast_1d(step.target_mean_).tolist()  # one a class, with more than two
+    results = []
+    for index, encoding in enumerate(step.encodings_):
+        source, outcome = divmod(index, len(means))
+        codes = dict(zip(step.categories_[source], encoding.tolist(), strict=True))
+        results.append(_encoded(reading, columns[source], codes, means[outcome]))
+    return results
+
+
+def _places(step: Any, index: int, categories: list[Any]) -> tuple[dict[Any, int], int]:
+    """Each category's place, and the last place, which infrequent ones share, if there are any."""
+    infrequent = getattr(step, "infrequent_categories_", None)
+    rare = [] if infrequent is None or infrequent[index] is None else list(infrequent[index])
+    is_rare = lookup(dict.fromkeys(rare, True), False)
+    common = [category for category in categories if not is_rare(category)]
+    place = lookup({category: number for number, category in enumerate(common)}, len(common))
+    return {c: place(c) for c in categories}, len(common) if rare else _NO_COLUMN
+
+
+def _encoded(reading: Reading, column: Column, codes: dict[Any, Any], otherwise: Any) -> Cases:
+    cases = reading.encode(column, codes, lookup(codes, otherwise))
+    return reading.refuse(cases, lambda code: code is _RAISES)
+
+
+def discretizer(reading: Reading, step: Any, columns: Columns) -> Columns:
+    spread_out = choose(step, "encode", {"onehot": True, "onehot-dense": True, "ordinal": False})
+    results: list[Column] = []
+    for column, edges in zip(columns, step.bin_edges_, strict=True):
+        reading.learn(column, low=edges[0], high=edges[-1])
+        column = reading.require(column)
+        if step.dtype is not None and np.dtype(step.dtype) == np.float32:
+            column = reading.map(column, lambda x: x.astype(np.float32).astype(float), lambda x: x)
+        cases = bin_numbers(reading, column, edges[1:-1].astype(float).tolist())
+        cases = reading.refuse(cases, math.isnan)
+        results += cases.one_hot(len(edges) - 1) if spread_out else [cases]
+    return results
+
+
+def binarizer(reading: Reading, step: Any, columns: Columns) -> Columns:
+    edge = above(float(step.threshold))
+    return [reading.require(bin_numbers(reading, column, [edge])) for column in columns]
