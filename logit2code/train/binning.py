@@ -20,6 +20,7 @@ from logit2code.train.partitions import Cuts, Partition, level_slots
 from logit2code.train.rows import Rows, recode
 
 _FINE_BINS = 50
+_SORTED_ROWS = 10_000  # these only propose edges; every row is then counted
 _BIN_PRICE = 0.5  # in log-likelihood
 _LEAST_EXPECTED = 5  # rows of the rarer class, for a level's own rate to mean something
 _MOST_DIGITS = 12  # spreadsheets compare only 15
@@ -81,16 +82,14 @@ def _choose_edges(
         weights = None if weights is None else weights[ordinary]
     if not len(values):
         return ()
-    if weights is None:
-        ordered, events = np.sort(values), np.sort(values[labels.astype(bool)])
-        edges = _fine_edges(ordered, np.arange(1.0, len(values) + 1))
-        bounds = [-np.inf, *edges, np.inf]
-        counts = np.diff([ordered.searchsorted(bounds), events.searchsorted(bounds)]).astype(float)
-        counts[0] -= counts[1]
-    else:
-        order = np.argsort(values)
-        edges = _fine_edges(values[order], weights[order].cumsum())
-        counts = _tally(Cuts(tuple(edges)).slots(values), len(edges) + 1, labels, weights)
+    some = np.arange(len(values))
+    if len(values) > _SORTED_ROWS:
+        some = np.random.default_rng(0).integers(len(values), size=_SORTED_ROWS)
+    some = some[np.argsort(values[some])]
+    edges = _fine_edges(
+        values[some], (np.ones(len(some)) if weights is None else weights[some]).cumsum()
+    )
+    counts = _tally(Cuts(tuple(edges)).slots(values), len(edges) + 1, labels, weights)
     starts = _merge(counts, totals, options.min_bin_share, options.trend(name))
     return tuple(edges[start - 1] for start in starts[1:])
 

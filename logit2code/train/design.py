@@ -25,8 +25,10 @@ class Dense(NamedTuple):
     # The scaler. It is never applied to the data: it only sets the penalty on the raw weight.
     centre: float = 0.0
     scale: float = 1.0
+    # Quicker ways to the Linear's values.
     plain: bool = False  # an input just as it came
-    lookup: tuple[Partition, Floats] | None = None  # a quicker way to the same values
+    gap: tuple[str, float | None] | None = None  # an input and its fill, or None to flag its gaps
+    lookup: tuple[Partition, Floats] | None = None  # a value for each group
     never_negative: bool = False  # a negative weight would reverse a trend that was asked for
 
 

@@ -74,7 +74,7 @@ class _Batch:
         self._plain = [column.text for column in design.dense if column.plain]
         self._others = design.dense[len(self._plain) :]
         self._shifts = design.shifts if design.shifts.any() else None
-        computed = [column.linear for column in self._others if column.lookup is None]
+        computed = [column.linear for column in self._others if not (column.lookup or column.gap)]
         self._terms = TermReader(computed, design.inputs, rows)
         self._looked_up = [
             column.lookup and column.lookup[0].codes(rows) for column in self._others
@@ -115,11 +115,21 @@ class _Batch:
         for row, name in zip(columns, self._plain, strict=False):
             row[:] = self._rows.values(name, at)
         evaluate, rest = self._terms.evaluator(at), columns[len(self._plain) :]
+        last_read: tuple[str, Any] = ("", None)  # an input's flag follows its filled column
         for row, column, codes in zip(rest, self._others, self._looked_up, strict=True):
-            if column.lookup is None or codes is None:
-                row[:] = evaluate(column.linear)
-            else:
+            if column.gap is not None:
+                name, fill = column.gap
+                if last_read[0] != name:
+                    last_read = name, self._rows.values(name, at)
+                row[:] = last_read[1]
+                if fill is None:
+                    row[:] = np.isnan(row)
+                else:
+                    np.copyto(row, fill, where=np.isnan(row))
+            elif column.lookup is not None and codes is not None:
                 column.lookup[1].take(codes[at], out=row, mode="wrap")
+            else:
+                row[:] = evaluate(column.linear)
         if self._shifts is not None:
             columns -= self._shifts[:, None]
         return columns.T

@@ -15,7 +15,7 @@ from logit2code.model.naming import feature_text
 from logit2code.model.terms import MISSING_BIN, Bins, Feature, Level, Linear, Piece, above
 from logit2code.train.rows import Rows, is_gap, recode
 
-_MOST_COMPARED_EDGES = 48  # comparing with each edge in turn beats a search that mispredicts
+_MOST_COMPARED_EDGES = 100  # comparing with each edge in turn beats a search that mispredicts
 
 
 @dataclass(frozen=True)

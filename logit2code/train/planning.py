@@ -193,13 +193,16 @@ class _Planner:
         if name in self._options.special:
             self._add_computed([(name, place, self._ordinary(spec))])
             self._add_special_flags(place, name)
+        elif spread.varies and spec.missing_ok:
+            fill = self._median(name)
+            self._add_scaled(
+                name, place, self._ordinary(spec), _filled(spread, fill), gap=(name, fill)
+            )
         elif spread.varies:
-            if spec.missing_ok:
-                spread = _filled(spread, self._median(name))
-            self._add_scaled(name, place, self._ordinary(spec), spread, plain=not spec.missing_ok)
+            self._add_scaled(name, place, build.value(name), spread, plain=True)
         if spec.missing_ok:
             gaps = self._survey.spreads[name].missing
-            self._add_flag(place, build.is_missing(build.value(name)), gaps)
+            self._add_flag(place, build.is_missing(build.value(name)), gaps, gap=(name, None))
             self._notes.append(
                 f"{name!r} is missing in {counted(gaps, 'row')}: those are read as the median, "
                 f"{self._median(name):.10g}, with a weight of their own."
@@ -220,9 +223,9 @@ class _Planner:
             if cuts.slot_of(code) in empty:
                 self._notes.append(f"No row has {name}={number_text(code)}: that code {rule}.")
 
-    def _add_flag(self, place: int, flag: Linear, count: float) -> None:
+    def _add_flag(self, place: int, flag: Linear, count: float, **quick: Any) -> None:
         spread = spread_of(np.array([0.0, 1.0]), np.array([self._survey.weight - count, count]))
-        self._dense.append(Dense(linear_text(flag), place, flag, spread))
+        self._dense.append(Dense(linear_text(flag), place, flag, spread, **quick))
 
     def _ordinary(self, spec: Input) -> Linear:
         """A numeric input, with its median in the place of a gap or a special code."""
@@ -271,10 +274,10 @@ class _Planner:
             elif derived.is_indicator(linear):
                 self._dense.append(Dense(text, place, linear, spread))
             else:
-                self._add_scaled(text, place, linear, spread, plain=False)
+                self._add_scaled(text, place, linear, spread)
 
     def _add_scaled(
-        self, text: str, place: int, linear: Linear, spread: Spread, *, plain: bool
+        self, text: str, place: int, linear: Linear, spread: Spread, **quick: Any
     ) -> None:
         centre, scale = 0.0, 1.0
         if self._options.scale == "standard":
@@ -286,7 +289,7 @@ class _Planner:
             values = derived.TermReader([linear], self._inputs, held).values(slice(None))
             low, centre, high = quantiles(values[:, 0], held.weights(), [0.25, 0.5, 0.75])
             scale = high - low or 1.0
-        self._dense.append(Dense(text, place, linear, spread, centre, scale, plain))
+        self._dense.append(Dense(text, place, linear, spread, centre, scale, **quick))
 
 
 def _filled(spread: Spread, value: float) -> Spread:
