@@ -33,7 +33,7 @@ def fit(
             most = _CELLS_VALIDATED // len(table.schema) if table.is_large else table.rows
             validation = training.validate(table.sample(most), cv, seed, say)
     model.save(out)
-    terminal.notes(model.notes)
+    terminal.notes([*model.notes, *output.outdated_notes(out, model)])
     summary.print_equation(model, _TERMS_PRINTED)
     if validation:
         print_validation(validation, table.rows)

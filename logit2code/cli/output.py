@@ -96,6 +96,17 @@ def stale_files(folder: Path, model: "Model", written: Iterable[str]) -> list[Pa
     ]
 
 
+def outdated_notes(saved: Path, model: "Model") -> list[str]:
+    """What to say after a folder's model was replaced and its exports were not."""
+    if saved.name != MODEL_FILE or not any(saved.parent.glob("score.*")):
+        return []
+    return list(map(_left_note, stale_files(saved.parent, model, [MODEL_FILE])))
+
+
+def _left_note(path: Path) -> str:
+    return f"{path} came from an earlier model and was left as it is; make it again."
+
+
 def write_folder(
     folder: Path,
     model: "Model",
@@ -115,7 +126,7 @@ def write_folder(
     return [
         f"Removed {path}, which came from an earlier model."
         if path in removed
-        else f"{path} came from an earlier model and was left as it is; export it again."
+        else _left_note(path)
         for path in stale
     ]
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.tables.delimited import Delimited
-from logit2code.tables.numbers import MARKS, parse, plain
+from logit2code.tables.numbers import MARKS, parse
 from logit2code.tables.options import DEFAULTS, ReadOptions
 from logit2code.tables.parquet import Parquet
 from logit2code.tables.source import Chunk, Source
@@ -107,17 +107,18 @@ def _is_sum(cells: pl.DataFrame) -> bool:
     """Whether two cells of the last row are the sums of the cells above them."""
     if len(cells) <= _FEWEST_ROWS_SUMMED or set(cells.dtypes) != {pl.String}:
         return False
-    first, last = (pl.Series(cells.row(row), dtype=pl.String) for row in (0, -1))
+    probed = pl.Series(
+        [cell for row in (*cells[:-1].head(20).rows(), cells.row(-1)) for cell in row],
+        dtype=pl.String,
+    )
     for mark in MARKS:
-        totals = parse(last, mark)
-        sums = 0
-        for place in (totals.is_finite() & (totals > parse(first, mark).fill_null(0))).arg_true():
-            column, total = cells.to_series(place)[:-1], totals[place]
-            # Nearly every ordinary row is ruled out by the first few cells.
-            if 0 < total > float(plain(column.head(50)).sum()) * 0.999:
-                above = parse(column, mark)
-                many = (above != 0).sum() >= _FEWEST_ROWS_SUMMED
-                sums += many and math.isclose(above.sum(), total, rel_tol=1e-4)
+        values = np.nan_to_num(parse(probed, mark).to_numpy(), posinf=0).reshape(-1, cells.width)
+        totals, sums = values[-1], 0
+        # Nearly every ordinary row is ruled out by the first few above it.
+        for place in np.flatnonzero(totals > np.abs(values[:-1]).sum(axis=0) / 2).tolist():
+            above = parse(cells.to_series(place)[:-1], mark)
+            many = (above != 0).sum() >= _FEWEST_ROWS_SUMMED
+            sums += many and math.isclose(above.sum(), totals[place], rel_tol=1e-4)
         if sums >= 2:
             return True
     return False

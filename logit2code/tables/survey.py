@@ -81,16 +81,17 @@ class Tally:
             self._add_formatted(rest.drop_nulls())
 
     def _add_plain(self, text: pl.Series, is_plain: pl.Series, chunk: Chunk) -> None:
+        if self.mark == "point":  # these cells could tell no more
+            self._record("point", is_plain, chunk)
+            return
         dotted = is_plain & text.str.contains(".", literal=True)
         self._record("number", is_plain & ~dotted, chunk)
-        if not dotted.any():
-            self._record("padded", is_plain & text.str.contains(r"^0\d"), chunk)
-        elif self.mark == "point":
-            self._record("point", dotted, chunk)
-        else:
+        if dotted.any():
             either = dotted & text.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
             self._record("1.234", either, chunk)
             self._record("point", dotted & ~either, chunk)
+        else:
+            self._record("padded", is_plain & text.str.contains(r"^0\d"), chunk)
 
     def _add_formatted(self, rest: pl.DataFrame) -> None:
         distinct = rest.group_by("text", maintain_order=True).agg(pl.col("line").first(), pl.len())

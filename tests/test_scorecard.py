@@ -1,0 +1,174 @@
+import csv
+import io
+import math
+
+import numpy as np
+import pytest
+from support import assert_verified, need
+
+import logit2code as l2c
+from logit2code.model.scorecard import card_rows, unbinned_inputs
+from logit2code.report import card_csv
+from logit2code.targets.registry import TARGETS
+
+
+def loans(rows=600):
+    random = np.random.default_rng(3)
+    age = random.integers(18, 80, rows).astype(float)
+    age[random.random(rows) < 0.08] = np.nan
+    age[random.random(rows) < 0.08] = -1
+    data = {
+        "age": age,
+        "ratio": random.uniform(0.005, 0.02, rows).round(4),
+        "plan": random.choice(np.array(["gold", "basic", "=1+1", None]), rows).tolist(),
+    }
+    logit = -0.03 * np.nan_to_num(age, nan=30) + 150 * data["ratio"] - 1.5
+    return data, random.random(rows) < 1 / (1 + np.exp(-logit))
+
+
+DATA, DEFAULTED = loans()
+BINS = {"age": [25, 40], "ratio": [0.0112, 0.0138]}
+
+
+def fitted(**options):
+    return l2c.fit(DATA, DEFAULTED, special={"age": [-1]}, **options)
+
+
+def probability_of(points, card):
+    return 1 / (1 + card.odds * 2 ** ((points - card.points) / card.pdo))
+
+
+def test_a_probability_of_a_tenth_is_550_52_points():
+    model = l2c.scorecard(l2c.from_coefficients({"x": 1.0}, intercept=math.log(1 / 9) - 2))
+    assert model.points({"x": [2]})[0] == pytest.approx(550.52, abs=0.005)
+    assert model.points({"x": [2 - math.log(2)]})[0] == pytest.approx(570.52, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"bins": BINS}, {"bins": "auto"}, {"terms": ["log(ratio)", "ratio^2"]}]
+)
+def test_points_map_back_to_the_probability_with_missing_values_too(options, tmp_path):
+    plain = fitted(**options)
+    model = l2c.scorecard(plain, points=500, odds=20, pdo=40)
+    expected = plain.predict_proba(DATA)[:, 1]
+    assert np.array_equal(model.predict_proba(DATA)[:, 1], expected)
+    np.testing.assert_allclose(probability_of(model.points(DATA), model.card), expected, atol=1e-12)
+    model.save(tmp_path / "model.json")
+    again = l2c.load(tmp_path / "model.json")
+    assert np.array_equal(again.reasons(DATA), model.reasons(DATA))
+    assert card_rows(again) == card_rows(model)
+
+
+def applies(line, value):
+    """Whether a line of the card, read as a person would, is for this value."""
+    if value is None or value != value or line["bin"] == "(missing)":
+        return line["bin"] == "(missing)" and (value is None or value != value)
+    text = line["bin"].removeprefix("'")
+    if isinstance(value, str):
+        return text == value
+    return eval(text.replace(f"{line['input']}=", f"{line['input']}=="), {line["input"]: value})
+
+
+@pytest.mark.parametrize("bins", [BINS, "auto"])
+def test_the_total_is_the_sum_of_the_printed_whole_points(bins):
+    model = l2c.scorecard(fitted(bins=bins), whole=True)
+    base, *lines = csv.DictReader(io.StringIO(card_csv(model).decode()))
+    totals = model.points(DATA)
+    for row in range(len(totals)):
+        met = [line for line in lines if applies(line, DATA[line["input"]][row])]
+        assert [line["input"] for line in met] == [part.name for part in model.card.parts]
+        assert sum(int(line["points"]) for line in [base, *met]) == totals[row]
+    drift = np.abs(totals - l2c.scorecard(model).points(DATA)).max()
+    assert 0 < drift <= float(model.notes[-1].split()[-2]) <= 2
+
+
+def test_reasons_are_the_inputs_that_lost_most_against_their_best_bin():
+    plain = l2c.from_coefficients(
+        {"age<25": 0.7, "age>=60": 0.2, "plan=basic": 0.5, "late>0": 0.9},
+        intercept=-3,
+        levels={"plan": ["basic", "gold"]},
+    )
+    model = l2c.scorecard(plain, reasons={"late": "R07 Late payments"}, reason_count=2)
+    cases = {
+        "age": [20, 60, 30, 30, None],
+        "plan": ["basic", "basic", "basic", "gold", "gold"],
+        "late": [1, 0, 0, 0, 1],
+    }
+    assert model.reasons(cases).tolist() == [
+        ["R07 Late payments", "age"],
+        ["plan", "age"],
+        ["plan", None],
+        [None, None],
+        [None, None],
+    ]
+    assert np.isnan(model.points(cases)).tolist() == [False] * 4 + [True]
+
+
+def test_an_unbinned_input_is_measured_against_its_training_average():
+    data = {"ratio": DATA["ratio"]}
+    model = l2c.scorecard(l2c.fit(data, DEFAULTED, terms=["log(ratio)"]))
+    mean = model.inputs[0].mean
+    cases = {"ratio": [mean, 0.02, 0.006]}
+    points = model.points(cases)
+    np.testing.assert_allclose(model.shortfalls(cases)[:, 0], points[0] - points, atol=1e-9)
+    assert model.reasons(cases)[:, 0].tolist() == [None, "ratio", None]
+
+
+def test_an_unknown_average_is_taken_from_data_or_owned_up_to():
+    plain = l2c.from_coefficients({"x": 1.0}, intercept=0)
+    assert "'x' against 0" in l2c.scorecard(plain).notes[-1]
+    model = l2c.scorecard(plain, data={"x": [2, 4]})
+    assert model.reasons({"x": [2.9, 3.1]})[:, 0].tolist() == [None, "x"]
+    assert model.notes == plain.notes
+
+
+def tied():
+    # 0.1 + 0.2 is not 0.3 in binary, but the two shortfalls must tie.
+    terms = {"b>0": 0.3, "a>0": 0.1, "a>=1": 0.2, "c=x": 0.3}
+    return l2c.scorecard(l2c.from_coefficients(terms, intercept=-1, levels={"c": ["x", "y"]}))
+
+
+def test_of_two_equal_shortfalls_the_earlier_input_comes_first():
+    assert tied().reasons({"a": [1], "b": [1], "c": ["x"]}).tolist() == [["b", "a", "c"]]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_target_gives_the_same_points_and_reasons(target):
+    assert_verified(TARGETS[target](tied()), {"a": [1], "b": [1], "c": ["x"]})
+    assert_verified(TARGETS[target](l2c.scorecard(fitted(bins=BINS), whole=True)), DATA)
+    assert_verified(TARGETS[target](l2c.scorecard(fitted(terms=["log(ratio)"]))), DATA)
+
+
+def test_a_pipeline_that_fills_scales_and_bins_gives_a_whole_card():
+    need("sklearn")
+    from sklearn import impute, linear_model, pipeline, preprocessing
+
+    X = np.column_stack([DATA["age"], DATA["ratio"]])
+    steps = pipeline.make_pipeline(
+        impute.SimpleImputer(),
+        preprocessing.StandardScaler(),
+        preprocessing.KBinsDiscretizer(4, strategy="uniform"),
+        linear_model.LogisticRegression(),
+    ).fit(X, DEFAULTED)
+    model = l2c.scorecard(l2c.from_sklearn(steps, X))
+    assert unbinned_inputs(model) == []
+    expected = steps.predict_proba(X)[:, 1]
+    np.testing.assert_allclose(probability_of(model.points(X), model.card), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: l2c.scorecard(fitted(terms=["age*ratio"])), "age.*ratio"),
+        (lambda: l2c.scorecard(l2c.fit(DATA, np.arange(600) % 3)), "two classes"),
+        (lambda: l2c.scorecard(fitted(), whole=True), "'age' has none"),
+        (lambda: l2c.scorecard(fitted(), pdo=0), "pdo"),
+        (lambda: l2c.scorecard(fitted(), odds=math.nan), "odds"),
+        (lambda: l2c.scorecard(fitted(), reason_count=-1), "reason_count"),
+        (lambda: l2c.scorecard(fitted(), reasons={"aeg": "R1"}), "'aeg'"),
+        (lambda: l2c.scorecard(fitted(), reasons={"age": "R1", "plan": "R1"}), "same reason"),
+    ],
+)
+def test_what_cannot_be_a_card_is_refused(make, message):
+    with pytest.raises(l2c.Error, match=message):
+        make()
