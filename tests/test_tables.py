@@ -190,6 +190,15 @@ def test_an_error_cell_is_never_taken_for_a_missing_number(tmp_path):
     ]
 
 
+def test_a_formula_with_no_stored_value_is_never_taken_for_a_missing_number(tmp_path):
+    book = need("openpyxl").Workbook()
+    for row in (["x", "z"], [1, 2], [3, "=A3*2"]):
+        book.active.append(row)
+    book.save(tmp_path / "data.xlsx")
+    with pytest.raises(l2c.Error, match="B3 holds a formula"):
+        read_table(tmp_path / "data.xlsx")
+
+
 def with_line(number, line):
     lines = text().splitlines()
     return "\n".join([*lines[: number - 1], line, *lines[number - 1 :]]) + "\n"
@@ -273,6 +282,7 @@ def test_a_mark_is_read_only_where_the_file_shows_its_meaning(cell, delimiter, b
     ("cells", "message"),
     [
         (["1.5", "2.5", "3,5"], "'3,5' on line 4"),
+        (["$5", "6", "7 €"], "one currency"),
         (["5%", "6", "7%"], "--percent"),
         (["1", "inf", "2"], "'inf' on line 3"),
         (["1", "1,23,4", "2"], "'1,23,4' on line 3"),

@@ -64,10 +64,13 @@ def progress() -> Iterator[Progress]:
     """A spinner on a terminal. In a log, a line every few seconds, so none for quick work."""
     if sys.stderr.isatty():
         from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
         from rich.text import Text
 
-        with Console(stderr=True).status("Starting") as status:
-            yield lambda text: status.update(Text(_visible(text)))
+        spinner, console = Spinner("dots", "Starting"), Console(stderr=True, markup=False)
+        with Live(spinner, console=console, transient=True, redirect_stdout=sys.stdout.isatty()):
+            yield lambda text: spinner.update(text=Text(_visible(text)))
         return
     last = time.monotonic()
 

@@ -167,6 +167,11 @@ class Inference:
                 f"--na {quote(cell.text[:40])} to read it as missing, --skip-lines {cell.line} to "
                 f"leave the row out, or --categorical {quote(name)} to read the column as levels."
             )
+        if len(tally.currencies) > 1:
+            raise DataError(
+                f"Column {name!r} mixes {' and '.join(sorted(tally.currencies))}; convert the "
+                "amounts to one currency."
+            )
         other: Kind = "comma" if mark == "point" else "point"
         if tally.counts[other]:
             cell = tally.first[other]

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from string import ascii_uppercase
 from xml.etree import ElementTree
 
 import fastexcel
@@ -16,6 +17,9 @@ from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source, line_range
 
 _ERROR_CELL = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"[^>]*>(?:(?!</c>).)*?<v>(#(?!N/A)[^<]+)')
+_UNCALCULATED_CELL = re.compile(
+    rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v></v>|</c>)'
+)
 
 
 class Sheet(Source):
@@ -78,9 +82,16 @@ class Sheet(Source):
         return pl.DataFrame(columns)
 
     def _refuse_errors(self, path: Path, name: str) -> None:
-        """The reader gives #DIV/0! as an empty cell, which a model might fill in and score."""
-        for reference, text in _error_cells(path, name):
-            line = int(reference.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        """The reader gives these cells as empty, and a model might fill them in and score."""
+        content = _sheet_xml(path, name)
+        if b"<f" in content and (found := _UNCALCULATED_CELL.search(content)):
+            raise DataError(
+                f"Cell {found[1].decode()} holds a formula that was never calculated; open the "
+                "workbook in a spreadsheet program and save it."
+            )
+        for found in _ERROR_CELL.finditer(content if b't="e"' in content else b""):
+            reference, text = found[1].decode(), found[2].decode()
+            line = int(reference.lstrip(ascii_uppercase))
             if text not in self.options.na and line not in self.options.skip_lines:
                 raise DataError(
                     f"Cell {reference} holds the error {text}; correct it, or read such cells as "
@@ -88,16 +99,15 @@ class Sheet(Source):
                 )
 
 
-def _error_cells(path: Path, name: str) -> Iterator[tuple[str, str]]:
+def _sheet_xml(path: Path, name: str) -> bytes:
+    """Empty for a workbook that is not xlsx."""
     if not zipfile.is_zipfile(path):
-        return
+        return b""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            return
+            return b""
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         link = next(v for s in sheets if s.get("name") == name for k, v in s.items() if "}id" in k)
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         part = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
-        content = archive.read(posixpath.join("xl", part).lstrip("/"))
-    if b't="e"' in content:
-        yield from ((cell.decode(), text.decode()) for cell, text in _ERROR_CELL.findall(content))
+        return archive.read(posixpath.join("xl", part).lstrip("/"))

@@ -44,6 +44,7 @@ class Tally:
     counts: Counter[Kind] = field(default_factory=Counter)
     first: dict[Kind, Cell] = field(default_factory=dict)
     words: Counter[str] = field(default_factory=Counter)  # no longer added to past MAX_LEVELS
+    currencies: set[str] = field(default_factory=set)
 
     def count(self, kinds: Iterable[Kind]) -> int:
         return sum(self.counts[kind] for kind in kinds)
@@ -118,6 +119,9 @@ class Tally:
                 rows = distinct.filter(found)
                 self.counts[kind] += int(rows["len"].sum())
                 self.first.setdefault(kind, Cell(rows["line"][0], rows["text"][0]))
+        self.currencies.update(
+            text.filter(point | comma).str.extract(r"(\p{Sc})").drop_nulls().unique()
+        )
         if len(self.words) <= MAX_LEVELS:
             words = distinct.filter(~point & ~comma & (text != ""))
             for level, count in zip(words["text"].str.normalize("NFC"), words["len"], strict=True):
