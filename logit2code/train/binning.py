@@ -1,7 +1,7 @@
 """Supervised bins: many fine ones with round edges, merged by dynamic programming.
 
 The merge maximises the bins' log-likelihood, less a price for each bin and a higher one for each
-turn of the trend. So noise makes few bins, and a real U shape survives.
+turn of the trend. So noise does not make a zigzag, and a real U shape survives.
 """
 
 import math
@@ -21,7 +21,7 @@ from logit2code.train.rows import Rows, recode
 
 _FINE_BINS = 50
 _SORTED_ROWS = 10_000  # these only propose edges; every row is then counted
-_BIN_PRICE = 0.5  # in log-likelihood
+_BIN_PRICE = 0.1  # in log-likelihood
 _LEAST_EXPECTED = 5  # rows of the rarer class, for a level's own rate to mean something
 _MOST_DIGITS = 12  # spreadsheets compare only 15
 
@@ -135,7 +135,8 @@ def _merge(counts: Floats, totals: Floats, least_share: float, trend: Trend) -> 
     ends = np.concatenate([np.zeros((2, 1)), counts.cumsum(axis=1)], axis=1)
     spans = np.maximum(ends[:, None, :] - ends[:, :, None], 0.0)  # class, start, stop
     rows, risk = spans.sum(axis=0), -weights_of_evidence(spans, totals)
-    gain = np.where(spans > 0, spans * np.log(spans / rows), 0.0).sum(axis=0) - _BIN_PRICE
+    shares = np.divide(spans, rows, out=np.ones(spans.shape), where=spans > 0)
+    gain = (spans * np.log(shares)).sum(axis=0) - _BIN_PRICE
     gain[rows < least_share * totals.sum() * (1 - 1e-12)] = -np.inf
     turn = math.log(max(totals.sum(), 2.0)) if trend == "none" else math.inf
     # best[falling, start, stop]: of the fine bins before `stop`, with a last bin from `start`.

@@ -6,7 +6,8 @@ import numpy as np
 
 from logit2code.errors import FitError
 from logit2code.model.links import Floats
-from logit2code.train.objective import Objective
+from logit2code.train.likelihood import measure
+from logit2code.train.objective import Objective, Point
 from logit2code.train.solver import TOLERANCE, Solution
 
 MOST_ITERATIONS = 200_000
@@ -32,6 +33,13 @@ def ascend(
         full[:, dense] -= full[:, :1] * offsets
         return full / scales
 
+    def evaluate(scaled: Floats) -> Point:
+        parameters = raw(scaled)
+        sums = measure(objective.matrix, objective.expand(parameters))
+        pull = objective.ridge * parameters
+        value = sums.loss + float(pull @ parameters) / 2
+        return Point(value, sums.loss, on_scaled(sums.gradient[free] + pull), None)
+
     target = objective.expand(optimum)
     target[:, 0] += target[:, dense] @ offsets
     target *= scales
@@ -45,15 +53,15 @@ def ascend(
     safe = 1.0 / float(np.linalg.norm(vector))
     values = []
     for _ in range(int(iterations or MOST_ITERATIONS)):
-        point = objective.at(raw(weights))
+        point = evaluate(weights)
         values.append(point.value)
-        weights -= (rate or safe) * on_scaled(point.gradient)
+        weights -= (rate or safe) * point.gradient
         distance = float(np.abs(weights - target).max())
         if distance <= TOLERANCE / 10 or not np.isfinite(distance):
             break
         if not iterations and len(values) % 5_000 == 0 and _rises(values):
             break
-    point = objective.at(raw(weights))
+    point = evaluate(weights)
     values.append(point.value)
     if not distance <= TOLERANCE and _rises(values):
         raise FitError(

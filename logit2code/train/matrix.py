@@ -22,38 +22,43 @@ _MILD_SHIFT = 1_000  # standard deviations: left in a product, it costs three di
 
 
 class Matrix:
-    """The rows of one fit. `class_weights` multiply their frequency weights."""
+    """The rows of one fit, or `only` some. `class_weights` multiply their frequency weights."""
 
-    def __init__(self, design: Design, data: Data, class_weights: Floats | None = None) -> None:
+    def __init__(
+        self,
+        design: Design,
+        data: Data,
+        class_weights: Floats | None = None,
+        only: Rows | None = None,
+    ) -> None:
         self.design, self.data, self.class_weights = design, data, class_weights
-        self.rows = data.survey.rows
-        self._batch = self._encode(data.held) if data.is_whole else None
-        self.on_pass: Callable[[], None] = lambda: None
+        self.rows = data.survey.rows if only is None else len(only)
+        self.is_streamed = only is None and not data.is_whole
+        self.on_pass: Callable[[], None] | None = None
+        cells = self.rows * (len(design.dense) + len(design.factors))
+        self._keep = only is not None or (data.is_whole and cells <= _MOST_KEPT_CELLS)
+        self._held = data.held if only is None else only
+        self._batch: _Batch | None = None
 
     def total(self, function: Callable[[Iterable[Block]], Any], *, split: bool = True) -> Any:
         """One pass: the sum of the function over runs of blocks, or over whole batches."""
-        self.on_pass()
-        if self._batch:
-            return self._batch.total(function, split)
-        batches = map(self._encode, self.data.batches())
-        return reduce(operator.add, (batch.total(function, split) for batch in batches))
+        if self.on_pass:
+            self.on_pass()
+        if self.is_streamed:
+            batches = map(self._encode, self.data.batches())
+            return reduce(operator.add, (batch.total(function, split) for batch in batches))
+        self._batch = self._batch or self._encode(self._held)
+        return self._batch.total(function, split)
 
     def part(self, places: NDArray[np.intp], class_weights: Floats | None = None) -> "Matrix":
         """Some of the held rows, with a further weight for each class."""
-        part = object.__new__(Matrix)
-        part.design, part.data, part.rows = self.design, self.data, len(places)
-        factors = [w for w in (self.class_weights, class_weights) if w is not None]
-        part.class_weights = np.prod(factors, axis=0) if factors else None
-        part._batch = part._encode(self.data.held.subset(places), keep=True)
-        part.on_pass = lambda: None
-        return part
+        if self.class_weights is not None:
+            class_weights = self.class_weights * (1.0 if class_weights is None else class_weights)
+        return Matrix(self.design, self.data, class_weights, self.data.held.subset(places))
 
-    def _encode(self, rows: Rows, *, keep: bool = False) -> "_Batch":
-        small = len(rows) * (len(self.design.dense) + len(self.design.factors)) <= _MOST_KEPT_CELLS
-        keep = keep or (small and self.data.is_whole)
-        return _Batch(
-            self.design, rows, rows.labels(self.data.survey.classes), self.class_weights, keep
-        )
+    def _encode(self, rows: Rows) -> "_Batch":
+        labels = rows.labels(self.data.survey.classes)
+        return _Batch(self.design, rows, labels, self.class_weights, self._keep)
 
 
 def _is_mild(spread: Spread) -> bool:

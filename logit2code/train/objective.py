@@ -18,6 +18,7 @@ from logit2code.train.matrix import Matrix
 
 MOST_DENSE_PARAMETERS = 6_000
 _MOST_CHEAP_PARAMETERS = 600
+_MOST_STREAMED_PARAMETERS = 200
 _DENSE_AFTER = 100  # iterations of L-BFGS, after which a whole matrix is worth its cost
 CAREFUL_AFTER = 15  # iterations, after which the Hessian is in double precision
 WEAKEST_IN_SINGLE = 1e-5
@@ -70,6 +71,11 @@ class Objective:
         """Whether to begin without a whole Hessian."""
         return self.free.size > _MOST_CHEAP_PARAMETERS and not self.l1 and bool(self.free.all())
 
+    @property
+    def hessian_is_cheap(self) -> bool:
+        """Beside reading the rows again, so that fewer passes are worth one in each."""
+        return self.matrix.is_streamed and self.free.size <= _MOST_STREAMED_PARAMETERS
+
     def is_limited(self, iteration: int) -> bool:
         affordable = iteration >= _DENSE_AFTER and self.free.size <= MOST_DENSE_PARAMETERS
         return self.is_large and self.l2 > 0 and not affordable
@@ -81,11 +87,15 @@ class Objective:
 
     def size(self, step: Floats, parameters: Floats) -> float:
         """The largest change in a scaled weight, or in the logit at the columns' means."""
-        allowed = np.maximum(1.0 / self.units, np.abs(parameters) / _RELATIVE_ABOVE)
         centred, means = self.expand(step), self.matrix.design.means
         for output in centred:
-            output[0] += output[1 : 1 + len(means)] @ means
-        return float(np.abs(centred[self.free] / allowed).max())
+            output[0] += output[1 : 1 + len(means)].dot(means)
+        against = np.maximum(self._relative_above, np.abs(parameters))
+        return _RELATIVE_ABOVE * float(np.abs(centred[self.free] / against).max())
+
+    @cached_property
+    def _relative_above(self) -> Floats:
+        return _RELATIVE_ABOVE / self.units
 
     def on(self, matrix: Matrix, steadying: float) -> "Objective":
         return Objective(matrix, self.free, self.l2, self.l1, steadying)

@@ -66,6 +66,8 @@ class Options:
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> "Options":
+        if not given:
+            return _DEFAULTS
         for name in given.keys() - _NAMES:
             close = get_close_matches(name, _NAMES, n=1)
             fix = f"did you mean {close[0]}?" if close else f"use {', '.join(_NAMES)}."
@@ -186,3 +188,6 @@ def _edges(column: str, value: Any) -> tuple[float, ...]:
     name, listed = f"bins of {column!r}", _listed(value)
     _require(isinstance(value, Iterable) and bool(listed), name, value, "a list of edges or 'auto'")
     return _points(name, listed)
+
+
+_DEFAULTS = Options()

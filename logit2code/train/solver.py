@@ -117,6 +117,8 @@ class _Descent:
         distance = self.moved + size
         if self._is_limited:
             return distance > 0.5 or not self.objective.is_limited(self.iteration)
+        if self.objective.hessian_is_cheap and distance > _LARGEST_NOISE:
+            return True
         if self.iteration and size > _SLOW * self.last_size:
             overdue = self.stalled == _STALLED // 2 or self.iteration % 16 == 0
             return self.guessed or distance > _NEAR or overdue
@@ -149,7 +151,8 @@ class _Descent:
         care = CAREFUL_AFTER if self.stalled else 0
         for _ in range(_MOST_TRIALS):
             reached = objective.at(self.parameters + length * step, curved, self.iteration + care)
-            rise, far_slope = reached.value - value, float(reached.gradient @ step)
+            rise = reached.value - value
+            far_slope = slope + float((reached.gradient - self.point.gradient) @ step)
             # Where rounding hides the change in value, the slope at the far end still tells.
             hidden = abs(rise) <= 1e-6 * abs(value) and far_slope <= -0.9 * slope
             if rise <= 1e-4 * length * slope + _ROUNDING * abs(value) or hidden:

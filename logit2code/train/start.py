@@ -75,7 +75,7 @@ def _from_sample(objective: Objective, start: Floats, size: int) -> tuple[Floats
     if not rough.converged:
         return start, None
     rarest = min((min(f.partition.counts) for f in matrix.design.factors), default=survey.weight)
-    if rarest / survey.weight * size < _LEAST_ROWS_A_GROUP:
+    if rarest / survey.weight * size < _LEAST_ROWS_A_GROUP or objective.hessian_is_cheap:
         return rough.parameters, None
     for dtype, weakest in ((np.float32, WEAKEST_IN_SINGLE), (np.float64, _WEAKEST_IN_SAMPLE)):
         hessian = steadied.information(rough.parameters, dtype)

@@ -13,4 +13,4 @@ def listed(items: Sequence[object]) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'s' * (count != 1)}"
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
