@@ -24,7 +24,7 @@ from logit2code.train.partitions import Cuts, Partition
 from logit2code.train.survey import find_label
 from logit2code.train.wording import counted, listed
 
-_LARGEST_FOLDED_OFFSET = 100  # in standard deviations
+_LARGEST_FOLDED_OFFSET = 30  # times the farthest that a value lies from the median
 
 
 def plan(data: Data, options: Options) -> Design:
@@ -241,8 +241,8 @@ class _Planner:
         kept = [slot for slots in cuts.bins for slot in slots] + [-1] * spec.missing_ok
         is_kept = Linear(0.0, {features[slot]: 1.0 for slot in kept})
         is_special = Linear(0.0, {features[cuts.slot_of(code)]: 1.0 for code in special})
-        far = abs(median) > _LARGEST_FOLDED_OFFSET * np.nanstd(self._held_values(name))
-        centre = median if far else 0.0
+        distances = np.abs(self._held_values(name) - median)
+        centre = 0.0 if (distances > abs(median) / _LARGEST_FOLDED_OFFSET).any() else median
         # Multiplied by zero, since subtracting a code such as 99999999 again would cost digits.
         masked = build.product([build.shift(linear, centre), is_kept])
         return masked + is_special * (median - centre) + centre
