@@ -112,7 +112,15 @@ def _formulaic_factor(reading: Reading, spec: Any, part: Any, missing: str) -> l
         return _coded(categorical(reading, column, levels, unseen_ok=True), matrix)
     own_level = state.get("add_missing_category")
     rule: Any = "level" if own_level else "zero" if missing == "zero" else "fail"
-    return categorical(reading, column, levels, rule)[part.reduced :]
+    return categorical(reading, column, _unspelled(reading, column, levels), rule)[part.reduced :]
+
+
+def _unspelled(reading: Reading, column: Column, levels: list[Any]) -> list[Any]:
+    """glum keeps numeric levels as text. Either way, a value of the other type gets no score."""
+    numerals = all(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", str(level)) for level in levels)
+    if not numerals or (isinstance(column, Raw) and reading.some_text(column.name)):
+        return levels
+    return [float(level) if "." in str(level) else int(level) for level in levels]
 
 
 def categorical(

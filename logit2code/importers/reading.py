@@ -181,7 +181,7 @@ class Reading:
         if abs(replacement - marker) <= _NEAR_MARKER:
             linear = linear + found * (replacement - marker)
         else:
-            linear = build.product([linear, 1.0 - found]) + found * replacement
+            linear = build.product([build.shift(linear, replacement), 1.0 - found]) + replacement
         if trace:
             breaks = trace.raw_edges([marker, above(marker)])
             trace = trace.then(lambda x: np.where(x == marker, replacement, x), breaks)
@@ -194,14 +194,15 @@ class Reading:
             self._note_marker(column, marker)
             texts = [value for fill in column.fills for value in fill if isinstance(value, str)]
             if column.name not in self.levels:
-                known = known or texts or self._some_text(column.name)
+                known = known or texts or self.some_text(column.name)
             if self.is_category(column.name) or any(isinstance(value, str) for value in known):
                 return self.encode(column, known, lambda value: float(matches(value, marker)))
             column = self._as_number(column)  # but a later step may yet make it a category
         marker = math.nan if is_blank(marker) else marker
         return self.encode(column, known, lambda value: float(matches(value, marker)))
 
-    def _some_text(self, name: str) -> list[str]:
+    def some_text(self, name: str) -> list[str]:
+        """A text that the data holds in this column, if there is one."""
         column = self.table.typed(name) if self.table and name in self.table.names else None
         values = column.values if isinstance(column, Coded) else []
         return [value for value in values if isinstance(value, str) and value][:1]

@@ -14,6 +14,7 @@ SKOPS = ".skops"
 _HARMLESS = frozenset(
     {
         "numpy.dtype",
+        "scipy._lib.array_api_compat.numpy._aliases.asarray",
         "scipy.interpolate._bsplines.BSpline",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",

@@ -171,11 +171,11 @@ def _answers(
         fields.append(types.StructField(vector, VectorUDT()))
         cells.append([Vectors.dense(row) for row in zip(*map(every.pop, names), strict=True)])
     for name, values in every.items():
-        first = next(iter(reading.levels[name])) if reading.is_category(name) else 0.0
-        plain = type(first) if isinstance(first, str | bool) else float
-        blank = math.nan if name in frame.nan_only else None
-        spark_type = {str: types.StringType, bool: types.BooleanType, float: types.DoubleType}
-        fields.append(types.StructField(name, spark_type[plain]()))
+        is_text = isinstance(next(iter(reading.levels.get(name, ())), None), str)
+        plain, blank = str if is_text else float, math.nan if name in frame.nan_only else None
+        fields.append(
+            types.StructField(name, types.StringType() if is_text else types.DoubleType())
+        )
         cells.append([blank if is_blank(value) else plain(value) for value in values])
     session = SparkSession.active()
     scored = session.createDataFrame(list(zip(*cells, strict=True)), types.StructType(fields))

@@ -19,7 +19,7 @@ from logit2code.model.inputs import Label
 from logit2code.model.links import Floats
 from logit2code.model.terms import above
 
-_NUMERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+(?:E-?\d+)?)?|true|false")
+_NUMERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+(?:E-?\d+)?)?")
 
 
 @dataclass
@@ -67,8 +67,6 @@ class Frame:
             raise UnsupportedError(
                 f"the labels of {name!r} could be text or numbers; pass some rows as `data`"
             )
-        if set(texts) <= {"true", "false"}:
-            return [text == "true" for text in texts]
         if all(text.lstrip("-").isdigit() for text in texts):
             self.casts[name] = "bigint"
             return [int(text) for text in texts]

@@ -160,7 +160,7 @@ class Parser:
         if name not in self._slots:
             self._slots[name] = _spellings_of(levels)
         slots = self._slots[name]
-        starts = (sign.end(1), sign.end())  # a level may itself start with a space
+        starts = (text.index("=", place) + 1, sign.end())  # a level may start with "=" or a space
         candidates = [
             (text[start:end], end)
             for start in starts

@@ -44,7 +44,7 @@ def from_sklearn(estimator: Any, data: Any = None, *, offset: str | None = None)
 
     def ask(columns: Columns) -> Answers:
         rows = len(next(iter(columns.values())))
-        every = {n: columns[n] if n in columns else _filler(reading, n, rows) for n in names}
+        every = {name: _typed(reading, name, columns.get(name), rows) for name in names}
         X = _frame(every) if fitted_names else np.column_stack(list(every.values()))
         return _answers(estimator, X, {"offset": columns[offset]} if offset else {})
 
@@ -71,10 +71,13 @@ def _bind(
     return table.names, table
 
 
-def _filler(reading: Reading, name: str, rows: int) -> Any:
-    """Values for a column that the original takes but makes no use of."""
-    value = next(iter(reading.levels.get(name, [1.0])))
-    return np.full(rows, value, dtype=object if isinstance(value, str) else float)
+def _typed(reading: Reading, name: str, column: Any, rows: int) -> Any:
+    """A column of the type of its levels. One that is no input can hold anything valid."""
+    first = next(iter(reading.levels.get(name, [1.0])))
+    if column is None:
+        return np.full(rows, first, dtype=object if isinstance(first, str) else type(first))
+    whole = type(first) is int and column.dtype == float and (column % 1 == 0).all()
+    return column.astype(int) if whole and reading.is_category(name) else column
 
 
 def _frame(columns: Columns) -> Any:

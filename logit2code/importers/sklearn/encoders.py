@@ -54,6 +54,11 @@ def one_hot(reading: Reading, step: Any, columns: Columns) -> Columns:
         "handle_unknown",
         {"error": "error", "ignore": "ignore", "infrequent_if_exist": "rare", "warn": "rare"},
     )
+    if step.handle_unknown == "warn":
+        # Older releases leave an unknown level out, against their own documentation.
+        kept = np.zeros((1, len(columns)), bool)
+        step._map_infrequent_categories(np.zeros(kept.shape, int), kept, None)
+        unknown = "rare" if kept.any() else "ignore"
     results: list[Column] = []
     for index, column in enumerate(columns):
         places, rare_place = _places(step, index, list(step.categories_[index]))
