@@ -27,8 +27,9 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 # Beside an edge, but not so close that the last place of a logarithm decides the bin.
 _RESOLUTION = 1e-12
 # The scoring contract, not the original, says what these do.
-_LEFT_OUT = frozenset({NOT_A_NUMBER, math.inf, -math.inf, HUGE, -HUGE, 99999999.0})
+_LEFT_OUT = frozenset({NOT_A_NUMBER, math.nan, math.inf, -math.inf, HUGE, -HUGE, 99999999.0})
 _UNDERFLOW = -700.0
+_REFUSED_CELLS = 1_000  # a call on one row costs in proportion to its columns
 _INPUTS_SHOWN = 6
 
 
@@ -61,17 +62,11 @@ def check(model: Model, reading: Reading, original: Original) -> Model:
 
 
 def _probes(model: Model, decimals: Mapping[str, int]) -> Columns:
-    rows = probe_rows(model, resolution=_RESOLUTION)
+    rows = probe_rows(model, resolution=_RESOLUTION, without=_LEFT_OUT)
     for name in decimals.keys() & rows.keys():
         rows[name] = [round(v, decimals[name]) if isinstance(v, float) else v for v in rows[name]]
-    columns = {name: np.array(values, dtype=object) for name, values in rows.items()}
-    keep = np.ones(len(next(iter(rows.values()))), bool)
-    for spec in model.inputs:
-        if odd := (_LEFT_OUT - set(spec.levels)).intersection(rows[spec.name]):
-            keep &= np.fromiter((value not in odd for value in rows[spec.name]), bool, len(keep))
     return {
-        spec.name: columns[spec.name][keep].astype(object if spec.is_category else float)
-        for spec in model.inputs
+        s.name: np.array(rows[s.name], object if s.is_category else float) for s in model.inputs
     }
 
 
@@ -102,7 +97,8 @@ class _Trial:
         if len(places := np.flatnonzero(comparable)):
             self._compare(places, ours[places], *self._answers(ask, places))
         refused = np.flatnonzero(unscored & ~self._barred_by_contract())
-        for place in refused[:: max(math.ceil(len(refused) / refusals), 1)]:
+        tries = min(refusals, max(_REFUSED_CELLS // len(self._model.inputs), 2))
+        for place in refused[:: max(math.ceil(len(refused) / tries), 1)]:
             try:
                 theirs, _ = ask(np.array([place]))
             except Exception:  # each library refuses in its own way

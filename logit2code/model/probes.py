@@ -5,7 +5,7 @@ threshold and changes as little as it can. The same model always gets the same p
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from logit2code.model.columns import Coded
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.terms import Fill, Linear, Value, readable_edge, walk
+from logit2code.model.terms import raw_input, readable_edge, walk
 
 Rows = dict[str, list[Any]]
 Row = dict[str, Any]
@@ -27,11 +27,13 @@ _SPREADS = (1.0, 0.3, 0.03)
 _MARGINS = (1e-2, 1e-4, 1e-7, 1e-10)
 
 
-def probe_rows(model: Model, *, resolution: float = 0.0, ordinary: int = 120) -> Rows:
+def probe_rows(
+    model: Model, *, resolution: float = 0.0, ordinary: int = 120, without: Container[Any] = ()
+) -> Rows:
     """Columns of plain Python values, with None for missing.
 
     `resolution` is the relative step at which the engine can still tell two numbers apart;
-    0 means adjacent doubles.
+    0 means adjacent doubles. No input is set to an odd value that is in `without`.
     """
     rng = np.random.default_rng(0)
     space = Space(model)
@@ -43,14 +45,18 @@ def probe_rows(model: Model, *, resolution: float = 0.0, ordinary: int = 120) ->
     categories = [spec for spec in model.inputs if spec.is_category]
     for index in range(max((len(spec.levels) for spec in categories), default=0)):
         rows.append(anchor | {s.name: s.levels[index % len(s.levels)] for s in categories})
-    changes = list(_single_changes(model, space, resolution))
+    changes = [c for c in _single_changes(model, space, resolution) if c[1] not in without]
     most = max(_CELL_BUDGET // len(model.inputs), 50)
     if len(changes) > most:
         changes = [changes[i] for i in sorted(rng.choice(len(changes), most, replace=False))]
-    rows += [anchor | {name: value} for name, value in changes]
-    rows.append(dict.fromkeys(anchor))
-    rows.append(anchor | {spec.name: None for spec in model.inputs if spec.missing_ok})
-    return {spec.name: [row[spec.name] for row in rows] for spec in model.inputs}
+    columns = {}
+    for spec in model.inputs:
+        usual = anchor[spec.name]
+        blanks = [None, None if spec.missing_ok else usual]
+        columns[spec.name] = [row[spec.name] for row in rows] + [usual] * len(changes) + blanks
+    for place, (name, value) in enumerate(changes, len(rows)):
+        columns[name][place] = value
+    return columns
 
 
 def as_rows(columns: dict[str, NDArray[Any]]) -> list[Row]:
@@ -113,6 +119,8 @@ class Space:
             if not len(crossings):
                 return anchor, []
             low, high = shares[crossings[0]], shares[crossings[0] + 1]
+        if np.ptp(along[crossings[0] : crossings[0] + 2]) > 1e-6:
+            return anchor, []  # a jump at a bin edge, which has probes of its own
         offsets = np.array([sign * margin for margin in _MARGINS for sign in (-1, 1)])
         near = as_rows(between(np.clip(low + offsets, 0, 1)))
         if np.nanmin(np.abs(margins)) > 1:
@@ -138,7 +146,7 @@ class Space:
         slopes = {
             name: weight
             for feature, weight in logit.weights.items()
-            if abs(weight) > 1e-20 and (name := _raw_name(Linear.of(feature)))
+            if abs(weight) > 1e-20 and (name := raw_input(feature))
         }
         ranges = {}
         guessed = []
@@ -165,19 +173,11 @@ class Space:
         return ranges
 
 
-def _raw_name(linear: Linear) -> str | None:
-    """The input, if the Linear is one input as it is or with its gaps filled."""
-    feature = linear.feature
-    if isinstance(feature, Fill):
-        feature = feature.argument.feature
-    return feature.name if isinstance(feature, Value) else None
-
-
 def _edges(model: Model) -> dict[str, list[float]]:
     found: dict[str, dict[float, None]] = {}
     for linear in walk([*model.logits, *(c.argument for c in model.conditions)]):
         for bins in linear.groups.pieces:
-            if bins.edges and (name := _raw_name(bins.argument)):
+            if bins.edges and (name := raw_input(bins.argument.feature)):
                 found.setdefault(name, {}).update((readable_edge(e)[0], None) for e in bins.edges)
     return {name: list(edges) for name, edges in found.items()}
 

@@ -88,6 +88,8 @@ def _frame(columns: Columns) -> Any:
         return polars.DataFrame(lists, strict=False)
     import pandas
 
+    if all(column.dtype == float for column in columns.values()):
+        return pandas.DataFrame(np.array(list(columns.values())).T, columns=list(columns))
     # pandas would read a column of text and None as text and NaN.
     return pandas.DataFrame(
         {n: pandas.Series(c, dtype=object) if c.dtype == object else c for n, c in columns.items()}
