@@ -105,6 +105,7 @@ def test_a_workbook(imported, tmp_path):
     ("text", "message"),
     [
         ("", "no terms"),
+        ("\t***", "Line 1 is not"),
         ("age,0.1", "no intercept"),
         ("Intercept,1\nage,0.1\nage,0.2", "Line 3 repeats 'age'"),
         ("Intercept,1\nage,high\nbmi,2", "Line 2 is not"),

@@ -215,6 +215,8 @@ CLASSIFIERS = {
     "isotonic ensemble": (Calibrated(LogisticRegression(), method="isotonic", cv=3), TWO),
     "calibrated margin, fixed": (Fixed(Calibrated(LinearSVC(), cv=2), threshold=0.4), TWO),
 }
+if hasattr(sklearn.calibration, "_TemperatureScaling"):
+    CLASSIFIERS["temperature"] = (Calibrated(LogisticRegression(), method="temperature", cv=2), TWO)
 
 # Between them, every kind of step and classifier.
 THROUGH_TARGETS = {
@@ -347,6 +349,13 @@ def test_float32_training_data():
     assert_same(l2c.from_sklearn(original, frame), original.predict_proba, frame, 1e-6)
 
 
+def test_bins_of_values_scaled_in_float32_are_not_imported_unchecked():
+    frame = X[["age", "rank"]].astype(np.float32)
+    original = chain(Standard(), Bins(9), LogisticRegression()).fit(frame, TWO)
+    with pytest.raises(l2c.UnsupportedError, match="fit on float64"):
+        l2c.from_sklearn(original)
+
+
 def test_scalers_fold_away_and_ignored_columns_are_no_inputs():
     original = chain(on(["age", "member"], Standard()), LogisticRegression()).fit(X, TWO)
     model = l2c.from_sklearn(original)
@@ -384,10 +393,11 @@ class StandardScaler(Standard):
     ("steps", "y", "message"),
     [
         ([on(["age"], Doubler())], TWO, r"'columntransformer__it__doubler' \(Doubler\).*before"),
-        ([Doubler()], TWO, r"Doubler.*not supported"),
+        ([Doubler()], TWO, r"'doubler' \(Doubler\).*not supported"),
         ([on(["age"], StandardScaler())], TWO, "subclass of StandardScaler"),
         ([KNNImputer()], TWO, r"'knnimputer' \(KNNImputer\)"),
         ([Function(lambda x: x + 1)], TWO, "function <lambda> is not supported; use one of"),
+        ([pre.PolynomialFeatures(10)], TWO, "degree is above 9"),
         ([Function(np.sin)], TWO, "function sin"),
         ([Spline(extrapolation="periodic")], TWO, "extrapolation='periodic'"),
         ([Spline(degree=0, extrapolation="continue")], TWO, "bin the column instead"),

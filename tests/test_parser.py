@@ -129,7 +129,8 @@ def test_bad_terms(term, message):
 @pytest.mark.parametrize(
     "options",
     [
-        {"terms": {}}, {"terms": [1]}, {"terms": {1: 1}}, {"terms": {"x": "1"}},
+        {"terms": {}}, {"terms": {"\ud800": 1}},
+        {"terms": [1]}, {"terms": {1: 1}}, {"terms": {"x": "1"}},
         {"terms": {"x": math.nan}}, {"terms": {"x": 10**400}}, {"intercept": None},
         {"terms": {"x": 1, "Intercept": 1}, "intercept": 2}, {"levels": {"y": ["a"]}},
         {"levels": {"x": "ab"}}, {"ranges": {"x": (2, 1)}}, {"ranges": {"x": 5}},

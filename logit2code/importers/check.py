@@ -31,6 +31,7 @@ _LEFT_OUT = frozenset({NOT_A_NUMBER, math.nan, math.inf, -math.inf, HUGE, -HUGE,
 _UNDERFLOW = -700.0
 _REFUSED_CELLS = 1_000  # a call on one row costs in proportion to its columns
 _INPUTS_SHOWN = 6
+_PROBE = "a probe row"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def check(model: Model, reading: Reading, original: Original) -> Model:
         if reading.table is not None and reading.table.rows:
             data = _Trial(model, reading, reading.table, "row {} of the data")
             compared += data.run(original.ask_data or data.asking(original), original.refusals)
-        probes = _Trial(model, reading, Table(_probes(model, original.decimals)), "a probe row")
+        probes = _Trial(model, reading, Table(_probes(model, original.decimals)), _PROBE)
         compared += probes.run(probes.asking(original), original.refusals)
     if not compared:
         raise UnsupportedError(
@@ -92,7 +93,8 @@ class _Trial:
         ours = self._model.predict_proba(self._table)
         unscored = np.isnan(ours[:, 0])
         comparable = ~unscored
-        if self._model.link == "ovr":  # where every sigmoid underflows, the original has 0 / 0
+        # Where every sigmoid underflows the original has 0 / 0, which only real rows are held to.
+        if self._model.link == "ovr" and self._where == _PROBE:
             comparable &= self._model.decision_function(self._table).max(axis=1) > _UNDERFLOW
         if len(places := np.flatnonzero(comparable)):
             self._compare(places, ours[places], *self._answers(ask, places))

@@ -128,6 +128,8 @@ def _mapping(given: Any, what: str, example: str) -> dict[str, Any]:
     pairs = list(given.items()) if hasattr(given, "items") else None
     if pairs is None or not all(isinstance(key, str) and key for key, _ in pairs):
         raise ModelError(f"The {what} must be a mapping keyed by text, such as {example}.")
+    if broken := [key for key, _ in pairs if re.search("[\ud800-\udfff]", key)]:
+        raise ModelError(f"The key {broken[0]!r:.60} is not valid Unicode; decode it properly.")
     if len(dict(pairs)) != len(pairs):
         raise ModelError(f"The {what} hold a key twice; list each once.")
     return dict(pairs)

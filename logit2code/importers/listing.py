@@ -146,7 +146,9 @@ def _spaced_rows(lines: Sequence[Line]) -> list[tuple[int, str, str]]:
         names, numbers = words[: -after - 1], words[-after - 1 :]
         # A decimal number that ends a name is a column that no heading accounts for.
         stray = re.search(r"(?:^|[\w)\]] )[-−–]?[0-9]*[.,][0-9]+(?:e-?[0-9]+)?$", " ".join(names))
-        sound = not stray and all(_coefficient(word) is not None for word in numbers)
+        sound = (
+            bool(names) and not stray and all(_coefficient(word) is not None for word in numbers)
+        )
         results.append((number, _term(number, names, "DF" in header), numbers[0] if sound else ""))
     return results
 

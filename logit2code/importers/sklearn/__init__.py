@@ -59,7 +59,8 @@ def _bind(
     numbered = [f"x{index}" for index in range(width)]
     if table is None or (fitted_names and table.matrix is None):
         return fitted_names or numbered, table
-    if table.matrix is None and (len(table.names) != width or set(table.names) == set(numbered)):
+    shared = set(table.names) & set(numbered)
+    if table.matrix is None and (shared == set(numbered) or (shared and len(table.names) != width)):
         return numbered, table
     if len(table.names) != width:
         raise DataError(

@@ -40,22 +40,23 @@ def input_names(estimator: Any) -> tuple[list[str] | None, int]:
     """The names of the columns that it was fitted on, if they had any, and their number."""
     if kind(estimator) not in _KNOWN:
         raise _unknown(estimator)
-    found = _first_names(estimator)
+    found = _first_names(estimator, "")
     if found is None:
         raise UnsupportedError("it is not fitted; call fit first")
     return found
 
 
-def _first_names(step: Any) -> tuple[list[str] | None, int] | None:
+def _first_names(step: Any, path: str) -> tuple[list[str] | None, int] | None:
     name, names = kind(step), None
     if name in steps.PIPELINES or name == "sklearn.FeatureUnion":
         members = step.steps if name in steps.PIPELINES else step.transformer_list
-        found = (_first_names(inner) for _, inner in members if not steps.is_skipped(inner))
+        active = ((label, inner) for label, inner in members if not steps.is_skipped(inner))
+        found = (_first_names(inner, steps.within(path, label)) for label, inner in active)
         return next(filter(None, found), None)
     if name in ("sklearn.FrozenEstimator", *_THRESHOLDS):
-        return _first_names(getattr(step, "estimator_", step.estimator))
+        return _first_names(getattr(step, "estimator_", step.estimator), path)
     if name in _SEARCHES and hasattr(step, "cv_results_"):
-        return _first_names(_best(step))
+        return _first_names(_best(step), path)
     if name == "optbinning.Scorecard" and step.binning_process_ is not None:
         names = list(step.binning_process_.variable_names)
     elif name == "optbinning.BinningProcess" and step._is_fitted:
@@ -67,7 +68,7 @@ def _first_names(step: Any) -> tuple[list[str] | None, int] | None:
     if names:
         return [str(column) for column in names], len(names)
     if not isinstance(step, str) and name not in (*_KNOWN, *steps.STEPS) and "sklearn." not in name:
-        with at(f"the step {type(step).__name__}"):
+        with at(steps.place(step, path)):
             raise steps.unknown(step, list(steps.STEPS), "compute it before the pipeline")
     return (None, int(step.n_features_in_)) if hasattr(step, "n_features_in_") else None
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from logit2code.importers.columns import Cases, Column, is_blank
+from logit2code.errors import UnsupportedError
+from logit2code.importers.columns import Cases, Column, Number, is_blank
 from logit2code.importers.operations import bin_numbers, choose, lookup
 from logit2code.importers.reading import Reading
-from logit2code.model.terms import above
+from logit2code.model.terms import Fill, Value, above
 
 Columns = Sequence[Column]
 
@@ -115,12 +116,25 @@ def discretizer(reading: Reading, step: Any, columns: Columns) -> Columns:
     for column, edges in zip(columns, step.bin_edges_, strict=True):
         reading.learn(column, low=edges[0], high=edges[-1])
         column = reading.require(column)
+        if reading.table is None and _computed_in_float32(column, edges):
+            raise UnsupportedError(
+                "it was fitted on values computed in float32, so a row on an edge changes bin with "
+                "its type; fit on float64, or pass the rows that you score as `data`"
+            )
         if step.dtype is not None and np.dtype(step.dtype) == np.float32:
             column = reading.map(column, lambda x: x.astype(np.float32).astype(float), lambda x: x)
         cases = bin_numbers(reading, column, edges[1:-1].astype(float).tolist())
         cases = reading.refuse(cases, math.isnan)
         results += cases.one_hot(len(edges) - 1) if spread_out else [cases]
     return results
+
+
+def _computed_in_float32(column: Column, edges: Any) -> bool:
+    """Whether the edges, which are training values at both ends, use just float32's digits."""
+    if not isinstance(column, Number) or isinstance(column.linear.feature, Value | Fill):
+        return False
+    narrow = edges == edges.astype(np.float32)
+    return bool(narrow[0] and narrow[-1] and (np.frexp(edges[narrow])[0] * 2**20 % 1).any())
 
 
 def binarizer(reading: Reading, step: Any, columns: Columns) -> Columns:

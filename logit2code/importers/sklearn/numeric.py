@@ -16,6 +16,7 @@ from logit2code.importers.operations import choose, scale
 from logit2code.importers.reading import Reading
 from logit2code.importers.splines import Spline
 from logit2code.model import build
+from logit2code.model.definition import MAX_DEGREE
 from logit2code.model.functions import domains
 from logit2code.model.links import Floats
 from logit2code.model.parser import FUNCTIONS
@@ -79,6 +80,8 @@ def max_abs(reading: Reading, step: Any, columns: Columns) -> Columns:
 
 
 def polynomial(reading: Reading, step: Any, columns: Columns) -> Columns:
+    if np.max(step.degree) > MAX_DEGREE:
+        raise UnsupportedError(f"its degree is above {MAX_DEGREE}; lower it, or use splines")
     linears = [reading.linear(column) for column in columns]
     results: list[Column] = []
     for powers in step.powers_:
