@@ -18,6 +18,15 @@
 #error "Compile this without -ffast-math: it would remove the tests for missing values."
 #endif
 
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define SCORE_FLASH PROGMEM
+#define SCORE_READ_FLOAT(entry) ((float)pgm_read_float(&(entry)))
+#else
+#define SCORE_FLASH
+#define SCORE_READ_FLOAT(entry) (entry)
+#endif
+
 static float score_abs(float x)
 {
     return (x < 0.0f) ? -x : x;
@@ -25,17 +34,15 @@ static float score_abs(float x)
 
 static int score_is_finite(float x)
 {
-    return (int)(score_abs(x) <= FLT_MAX);
+    return (int)((x >= -FLT_MAX) && (x <= FLT_MAX));
 }
 
 /* exp(x) for x >= 0, as exp(x / 32) squared 5 times. It may become infinite. */
 static float score_exp(float x)
 {
-    float y = 2.483527e-10f;
-    y = (y * x) + 3.973643e-08f;
-    y = (y * x) + 5.086263e-06f;
-    y = (y * x) + 0.00048828125f;
-    y = (y * x) + 0.03125f;
+    float y = 5.409804e-06f;
+    y = (y * x) + 0.00048758322f;
+    y = (y * x) + 0.031250384f;
     y = (y * x) + 1.0f;
     y *= y;
     y *= y;
@@ -79,11 +86,61 @@ int score_predict(const score_input *in, int *class_index)
     return status;
 }
 
+#define SCORE_BLOCK 16U
+
+/* The same sum and sigmoid for a block of rows, in a shape that compilers vectorise. */
+static size_t score_block(const score_input *in, float *out)
+{
+    static const float weights[4] SCORE_FLASH = {
+        1.6978945f, -3.4199615f, -8.515142f, -35.132652f
+    };
+    float lanes[SCORE_BLOCK][4];
+    float z[SCORE_BLOCK];
+    float sign[SCORE_BLOCK];
+    size_t unscored = 0U;
+    size_t row;
+    for (row = 0U; row < SCORE_BLOCK; row++) {
+        const void *fields = &in[row];
+        const float *x = (const float *)fields;
+        float sum[4] = {0.0f};
+        int at;
+        int k;
+        for (at = 0; at < 4; at += 4) {
+            for (k = 0; k < 4; k++) {
+                sum[k] += SCORE_READ_FLOAT(weights[at + k]) * x[at + k];
+            }
+        }
+        for (k = 0; k < 4; k++) {
+            lanes[row][k] = sum[k];
+        }
+        z[row] = 3.2564158f;
+    }
+    /* Choices have a loop of their own: arithmetic after one could be moved into its branches. */
+    for (row = 0U; row < SCORE_BLOCK; row++) {
+        z[row] += lanes[row][0] + lanes[row][1] + lanes[row][2] + lanes[row][3];
+        sign[row] = (z[row] < 0.0f) ? -1.0f : 1.0f;
+    }
+    for (row = 0U; row < SCORE_BLOCK; row++) {
+        const float tail = 1.0f / (1.0f + score_exp(sign[row] * z[row]));
+        const float side = (sign[row] + 1.0f) * 0.5f;
+        /* The last product is NaN, and so is the score, unless the logit is finite. */
+        z[row] = (side - (sign[row] * tail)) + (z[row] * 0.0f);
+    }
+    for (row = 0U; row < SCORE_BLOCK; row++) {
+        out[row] = z[row];
+        unscored += (z[row] >= 0.0f) ? 0U : 1U;
+    }
+    return unscored;
+}
+
 size_t score_batch(const score_input *in, size_t n, float *out)
 {
     size_t unscored = 0U;
-    size_t row;
-    for (row = 0U; row < n; row++) {
+    size_t row = 0U;
+    for (; (n - row) >= SCORE_BLOCK; row += SCORE_BLOCK) {
+        unscored += score_block(&in[row], &out[row]);
+    }
+    for (; row < n; row++) {
         if (score_probability(&in[row], &out[row * (size_t)SCORE_OUTPUTS]) != SCORE_OK) {
             unscored++;
         }

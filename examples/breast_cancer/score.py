@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import csv
 import math
+import operator
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,54 +32,41 @@ CLASSES = ("malignant", "benign")
 OUTPUTS = ("probability", "prediction")
 
 
-def _compute(values: Sequence[Any]) -> float:
-    (
-        mean_smoothness,
-        mean_compactness,
-        mean_concavity,
-        mean_concave_points,
-    ) = values
-    total: float = (
-        3.256415903832747
-        + 1.6978944565272531 * mean_smoothness
-        - 3.4199613987551305 * mean_compactness
-        - 8.515142109165978 * mean_concavity
-        - 35.13265376062753 * mean_concave_points
-    )
-    return total
-
-
-def _checked(values: Sequence[Any]) -> float | None:
-    # Plain floats and known levels go straight through. Anything else raises, or
-    # changes the type of the sum, and is converted for a second try.
+def probability(
+    mean_smoothness: Any,
+    mean_compactness: Any,
+    mean_concavity: Any,
+    mean_concave_points: Any,
+) -> float | None:
     try:
-        result = _compute(values)
-        if type(result) is float:
-            return result if math.isfinite(result) else None
+        z = (
+            3.256415903832747
+            + 1.6978944565272531 * mean_smoothness
+            - 3.4199613987551305 * mean_compactness
+            - 8.515142109165978 * mean_concavity
+            - 35.13265376062753 * mean_concave_points
+        )
     except (ArithmeticError, KeyError, TypeError, ValueError):
-        pass
-    values = _converted(values)
-    try:
-        result = _compute(values)
-    except (ArithmeticError, KeyError, ValueError):
-        return None
-    return result if math.isfinite(result) else None
-
-
-def logit(*values: Any) -> float | None:
-    return _checked(values)
-
-
-def probability(*values: Any) -> float | None:
-    z = _checked(values)
-    if z is None:
-        return None
-    return 1.0 / (1.0 + math.exp(-z)) if z > -700.0 else 0.0
+        z = None
+    # Floats, ints and known levels come straight through. Anything else has raised or
+    # changed the type of the sum, and is converted for a second try.
+    if type(z) is not float:
+        values = (
+            mean_smoothness,
+            mean_compactness,
+            mean_concavity,
+            mean_concave_points,
+        )
+        plain = _converted(values)
+        return None if all(map(operator.is_, plain, values)) else probability(*plain)
+    if -700.0 < z < 700.0:
+        return 1.0 / (1.0 + math.exp(-z))
+    return float(z > 0.0) if math.isfinite(z) else None
 
 
 def predict(*values: Any) -> str | None:
-    z = _checked(values)
-    return None if z is None else CLASSES[z > 0.0]
+    found = probability(*values)
+    return None if found is None else CLASSES[found > 0.5]
 
 
 def score(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,8 +80,6 @@ def score(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _converted(values: Sequence[Any]) -> list[Any]:
-    if len(values) != len(INPUTS):
-        raise TypeError(f"expected {len(INPUTS)} values, got {len(values)}")
     return [_number(value) for value in values]
 
 

@@ -12,11 +12,8 @@
 WITH sums AS (
     SELECT
         CASE WHEN MAX(
-                t."mean_smoothness",
-                t."mean_compactness",
-                t."mean_concavity",
-                t."mean_concave_points",
-                0
+                0, t."mean_concave_points", t."mean_concavity",
+                t."mean_compactness", t."mean_smoothness"
             ) < 1e308
         THEN
             3.2564159038327469
