@@ -16,6 +16,7 @@ from logit2code.train.matrix import Matrix
 
 _LARGEST_EXPONENT = 700.0
 _LARGEST_SPLIT_HESSIAN = 1_000  # parameters: every thread fills a matrix of its own
+_STACKED_ROWS = 2_048
 _CHUNK = 512
 
 
@@ -108,9 +109,12 @@ class FullHessian:
             block.add_products(self._sums[0], weighted[0], self._dtype)
         elif self._at_once:
             factors = np.sqrt(shares * weighted).astype(self._dtype)[:, None]
-            stacked = np.multiply(factors, block.columns(self._dtype), order="C")
-            stacked = stacked.reshape(len(self._sums), -1)
-            self._sums += stacked @ stacked.T
+            columns = block.columns(self._dtype)
+            for start in range(0, columns.shape[1], _STACKED_ROWS):
+                at = slice(start, start + _STACKED_ROWS)
+                stacked = np.multiply(factors[..., at], columns[:, at], order="C")
+                stacked = stacked.reshape(len(self._sums), -1)
+                self._sums += stacked @ stacked.T
         else:
             for sums, (first, second) in zip(self._sums, self._pairs, strict=True):
                 block.add_products(sums, weighted[first] * shares[second], self._dtype)

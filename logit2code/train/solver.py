@@ -110,7 +110,8 @@ class _Descent:
         """The error after this step, were the steps to go on shrinking at least half as fast."""
         if self._is_limited or not self.iteration:
             return 10 * size
-        return size * min(max(2 * size / self.last_size, 0.03), 10.0)
+        least_rate = 0.15 if self.guessed else 0.03  # a sample may hide a slower direction
+        return size * min(max(2 * size / self.last_size, least_rate), 10.0)
 
     def _is_stale(self, size: float) -> bool:
         """Whether to measure the curvature again, at the end of this step."""
