@@ -2,10 +2,14 @@
 
 import importlib
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 import logit2code as l2c
+from logit2code.verification import make_runner
 
 
 def unavailable(reason):
@@ -28,3 +32,27 @@ def assert_verified(export, data=None, engine=None):
     assert report.ok, str(report)
     assert report.rows > 0
     return report
+
+
+def run(export, rows, engine=None):
+    """What the engine itself answers, by output, for tests that state the right value."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            return make_runner(export, engine).run(rows, Path(folder))
+    except l2c.EngineMissingError as error:
+        unavailable(str(error))
+
+
+def need_program(name):
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+EXPORTERS = {
+    "sqlite": lambda model, **options: l2c.to_sql(model, "sqlite", **options),
+    "duckdb": lambda model, **options: l2c.to_sql(model, "duckdb", **options),
+    "excel": l2c.to_excel,
+    "workbook": l2c.to_workbook,
+    "float": l2c.to_c,
+    "double": lambda model, **options: l2c.to_c(model, precision="double", **options),
+    "python": l2c.to_python,
+}

@@ -56,3 +56,7 @@ def print_checks(checks: Mapping[str, "Report"]) -> None:
     for files, check in checks.items():
         if not check.ok:
             say(f"\n{files}: {check}")
+        elif check.details:
+            units = {"flash": "bytes of flash", "ram": "of static RAM", "stack": "of stack"}
+            costs = (f"{count:,} {units.get(key, key)}" for key, count in check.details.items())
+            say(f"\nOne probability on {check.engine}: {', '.join(costs)}.")

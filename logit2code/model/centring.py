@@ -5,7 +5,7 @@ term is folded unless its typical size would spend the tolerance.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -92,3 +92,8 @@ def _typical_values(linear: Linear, inputs: Mapping[str, Input]) -> dict[Feature
         if math.isfinite(value * linear.weights[feature]):
             typical[feature] = value
     return typical
+
+
+def relative(logits: Sequence[Linear], inputs: Sequence[Input]) -> tuple[Linear, ...]:
+    """Softmax logits less the first. They give the same scores, with one sum fewer to compute."""
+    return tuple(settle(logit - logits[0], inputs) for logit in logits)

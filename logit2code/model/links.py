@@ -21,9 +21,12 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def softmax(logits: Floats) -> Floats:
-    shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+    # Classes first, because NumPy reduces a short last axis slowly.
+    shares = np.array(logits.T, order="C")
+    shares -= shares.max(axis=0)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=0)
+    return shares.T
 
 
 def probabilities(link: Link, logits: Floats) -> Floats:

@@ -264,6 +264,12 @@ def arguments(feature: Feature) -> Sequence[Linear]:
     return ()
 
 
+def raw_input(feature: Feature | None) -> str | None:
+    """The input's name, if the feature is one input as it is or with its gaps filled."""
+    raw = feature.argument.feature if isinstance(feature, Fill) else feature
+    return raw.name if isinstance(raw, Value) else None
+
+
 def walk(roots: Iterable[Linear]) -> Iterator[Linear]:
     """Every distinct Linear under the roots, inner ones first."""
     seen: set[Linear] = set()

@@ -11,7 +11,7 @@ class Identifiers:
     def __init__(
         self, reserved: Iterable[str] = (), key: Callable[[str], str] = str, avoid: str = "_"
     ) -> None:
-        """Names clash when their `key` is equal. None may match the pattern `avoid` at its start."""
+        """Names clash when their `key` is equal. None may start with the pattern `avoid`."""
         self._key, self._avoid = key, re.compile(avoid)
         self._taken = set(map(key, reserved))
         self._suffixes: dict[str, int] = {}

@@ -54,7 +54,7 @@ class CodePrinter(Printer):  # type: ignore[misc]
 
     def lines(self, node: Expr) -> str:
         """A sum with one term a line."""
-        return self.join(self.terms(node), "\n")
+        return self.join(self.terms(node), "\n") if isinstance(node, Add) else self(node)
 
     def join(self, terms: Sequence[Term], between: str) -> str:
         while len(terms) > _LONGEST_FLAT_SUM:

@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from logit2code.errors import Error
 from logit2code.model.core import Model
@@ -39,7 +40,7 @@ def read_exports(folder: Path, model: Model) -> list[Export]:
 
 def _read(model: Model, target: str, *paths: Path) -> Export:
     files: dict[str, str | bytes] = {}
-    options = {}
+    options: dict[str, Any] = {}
     for path in filter(Path.exists, paths):
         try:
             if target == "workbook":

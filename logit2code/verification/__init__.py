@@ -52,11 +52,9 @@ def verify(export: Export, data: Any = None, engine: str | None = None) -> Repor
 
     `engine` picks another engine than the target's usual one; docs/verifying.md lists them.
     """
-    module, name = _RUNNERS[export.target]
-    make_runner = getattr(import_module(f"{__name__}.engines.{module}"), name)
     label = export.target
     try:
-        runner: Runner = make_runner(export, engine)
+        runner = make_runner(export, engine)
         label = runner.name
         if (count := runner.self_test()) is not None:
             message = f"the self-test's {count:,} rows agree"
@@ -84,6 +82,12 @@ def verify(export: Export, data: Any = None, engine: str | None = None) -> Repor
         worst=found.worst,
         details=runner.details,
     )
+
+
+def make_runner(export: Export, engine: str | None = None) -> Runner:
+    module, name = _RUNNERS[export.target]
+    runner: Runner = getattr(import_module(f"{__name__}.engines.{module}"), name)(export, engine)
+    return runner
 
 
 def _rows(runner: Runner, data: Any) -> Rows:

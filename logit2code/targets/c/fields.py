@@ -27,7 +27,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Category(Field):
-    """A field that holds a code. A table has a row for each slot that is scored, in `slots` order."""
+    """A field that holds a code. Its tables have a row for each of `slots`."""
 
     constants: Mapping[Slot, str]
     row_function: str
@@ -41,7 +41,7 @@ class Category(Field):
     def codes(self) -> dict[Slot, int]:
         levels = self.spec.levels
         if self.own_values:
-            own = {level: int(level) for level in levels}
+            own: dict[Slot, int] = {level: int(level) for level in levels}
             return {MISSING: INVALID_LEVEL - 2, **own, UNSEEN: INVALID_LEVEL - 1}
         # A zeroed field is missing. Other numbers get codes that nobody would take for a value.
         first = 0 if self.spec.is_text else -_SMALL

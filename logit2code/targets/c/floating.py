@@ -21,11 +21,11 @@ from logit2code.model.definition import Definition
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.links import Floats
 from logit2code.model.probes import HUGE, Space
-from logit2code.model.terms import Apply, Fill, Linear, Piece, Product, Value, arguments, walk
+from logit2code.model.terms import Apply, Linear, Piece, Product, arguments, raw_input, walk
 
 TOLERANCE = 1e-5
 _ALLOWED = TOLERANCE / 2  # on the trial rows; the rest is for other rows and for the sigmoid
-_FOLDING_BUDGETS = (12.0, 0.0)
+_FOLDING_BUDGETS = (200.0, 30.0, 12.0, 0.0)
 _COARSENESS = (1e-5, 1e-6, 2e-7)  # a float's half step, as a share of the input's range
 _CAPS = (1e17, 1e11, 1e8, 1e6)
 _TRIAL_CELLS = 60_000
@@ -70,9 +70,7 @@ def _jumps_on_computed_values(model: Model) -> bool:
     """Rounding could carry such a value over an edge, or up a steep piece, on any row."""
     for linear in walk([*model.logits, *(condition.argument for condition in model.conditions)]):
         for bins in linear.groups.pieces:
-            feature = bins.argument.feature
-            raw = feature.argument.feature if isinstance(feature, Fill) else feature
-            if bins.edges and not isinstance(raw, Value):
+            if bins.edges and raw_input(bins.argument.feature) is None:
                 return True
     return False
 
@@ -85,10 +83,12 @@ def _cancels_unknown_sizes(model: Model) -> bool:
 
 def _candidates(model: Model, space: Space) -> Iterator[Plan]:
     bare = Plan(model, "float")
+    plan = bare
     for budget in _FOLDING_BUDGETS:
         logits = tuple(bare.adapt(logit, budget) for logit in model.logits)
-        plan = Plan(replace(model, logits=logits), "float")
-        yield plan
+        if plan is bare or logits != plan.model.logits:
+            plan = Plan(replace(model, logits=logits), "float")
+            yield plan
     for limit in _COARSENESS:
         wide = {}
         for spec in space.numbers:
@@ -141,7 +141,7 @@ class _Trial:
         # Each input huge on its own, then all together, with either sign.
         names = [spec.name for spec in space.numbers]
         nested = set().union(*(part.names for logit in model.logits for part in logit.parts))
-        groups = [{name} for name in names if name in nested][:200] + [set(names)]
+        groups = [*[{name} for name in names if name in nested][:200], set(names)]
         huge = {
             name: [sign * HUGE if name in group else value for group in groups for sign in (1, -1)]
             for name, value in anchor.items()

@@ -73,7 +73,7 @@ class FixedModel:
     @property
     def between_bits(self) -> int:
         """How many bits of the place between two entries of the curve are used."""
-        return min(self.fraction_bits - self.curve.step_bits, 15)
+        return min(self.fraction_bits - self.curve.step_bits, 16)
 
     def field_value(self, number: FixedNumber, value: float | None) -> int:
         """What the header's conversion macro gives."""
@@ -85,7 +85,7 @@ class FixedModel:
         return int(scaled + (-0.5 if scaled < 0 else 0.5))
 
     def score(self, fields: Mapping[str, Integers]) -> tuple[Integers, Integers]:
-        """Probabilities and class, for rows whose fields are in range; categories as `Input.codes`."""
+        """Probabilities and class, for fields in range, with categories as `Input.codes`."""
         rows = len(next(iter(fields.values())))
         sums = np.tile(self._words(self.starts), (rows, 1))
         for number in self.numbers:

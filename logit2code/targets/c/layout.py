@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from logit2code.errors import Error
+from logit2code.model.centring import relative
 from logit2code.model.core import Model
 from logit2code.targets.c import floating, spelling
 from logit2code.targets.c.fields import Category, Field, make_fields
@@ -51,7 +52,10 @@ class Layout:
 
     @cached_property
     def plan(self) -> Plan:
-        return plan_float(self.model) if self.precision == "float" else Plan(self.model, "double")
+        model = self.model
+        if model.link == "softmax":
+            model = replace(model, logits=relative(model.logits, model.inputs))
+        return plan_float(model) if self.precision == "float" else Plan(model, "double")
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -88,9 +92,9 @@ class Layout:
         return field.ctype != "float" or not 3e38 < abs(value) < math.inf
 
     def snap(self, field: Field, value: Any) -> Any:
-        """The nearest value that a field for whole numbers has."""
+        """An input that held only whole numbers has a field that is sure to hold only those."""
         number = self.fixed_numbers.get(field.spec.name)
-        is_whole = number.whole if number else field.ctype == "int64_t"
+        is_whole = number.whole if number else field.spec.whole and self.plan.real == "float"
         rounds = is_whole and isinstance(value, float) and math.isfinite(value)
         return float(round(value)) if rounds else value
 

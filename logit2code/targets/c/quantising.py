@@ -1,7 +1,7 @@
 """From a model to integers, with a bound on the error that holds for every input in range."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -10,145 +10,54 @@ import numpy as np
 
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model.core import Model
-from logit2code.model.evaluate import Evaluator
-from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.naming import feature_text, linear_text
-from logit2code.model.terms import Feature, Fill, Level, Linear, Piece, Value
 from logit2code.targets.c.integer import ONE, Curve, FixedModel, FixedNumber
+from logit2code.targets.c.shapes import Ranges, Shape, level_tables, number_shapes
 from logit2code.targets.printer import narrow_edge
-
-MARGIN = 0.25  # of the training range, on each side
-_FIELD_BITS = (14, 16, 20, 24, 30)  # steps across the range of an input that is not whole
-_ARITHMETIC = ((32, False), (32, True), (64, False))  # bits; whether each term has its own shift
-_CURVE_STEP_BITS = (3, 4, 5, 6, 7, 8)
-_LONGEST_SHIFT = 20
-
-Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class _Shape:
-    """What one numeric input adds to each logit: a line, a step function, or its missing value."""
+class _Arithmetic:
+    bits: int
+    shifted: bool  # each term has a shift of its own, and so keeps more of its weight's digits
+    largest_weight: float
 
-    spec: Input
-    low: float
-    high: float
-    whole: bool
-    slopes: Floats
-    at_zero: list[Fraction]
-    edges: list[float]
-    steps: Floats  # bins x logits
-    if_missing: Floats
+
+# Cheapest first. A weight of 16 bits halves the work of an 8-bit chip.
+_ARITHMETICS = (
+    _Arithmetic(32, False, 2**15 - 1),
+    _Arithmetic(32, False, 2**31 - 1),
+    _Arithmetic(32, True, 2**15 - 1),
+    _Arithmetic(32, True, 2**31 - 1),
+    _Arithmetic(64, False, 2**62),
+)
+_FIELD_BITS = (14, 16, 20, 24, 30)  # steps across the range of an input that is not whole
+_CURVE_STEP_BITS = (3, 4, 5, 6, 7, 8)
+_CURVE_SHARE = 0.4  # of max_error
+_LONGEST_SHIFT = 20
 
 
 def quantise(model: Model, max_error: float, ranges: Ranges) -> FixedModel:
     """The cheapest arithmetic whose bound is at most `max_error`."""
     if not 0 < max_error < 1:
         raise Error(f"max_error is {max_error}; give a probability, such as 0.001.")
-    _refuse_the_rest(model)
-    if unknown := [n for n in ranges if n not in model.by_name or model.by_name[n].is_category]:
-        raise Error(f"`ranges` names {unknown[0]!r}, which is not a numeric input; check its name.")
-    terms = _terms_by_input(model)
-    numbers = [spec for spec in model.inputs if not spec.is_category]
-    shapes = [_shape(model, spec, terms[spec.name], ranges) for spec in numbers]
+    shapes, tables = number_shapes(model, ranges), level_tables(model)
+    field_bits = _FIELD_BITS[:1] if all(shape.whole for shape in shapes) else _FIELD_BITS
+    choices = [[_Field.of(shape, bits) for shape in shapes] for bits in field_bits]
     best = math.inf
-    for candidate in _candidates(model, shapes, max_error):
-        if candidate.error <= max_error:
-            return candidate
-        best = min(best, candidate.error)
-    raise UnsupportedError(
-        f"Fixed point cannot do better than an error of {best:.1e} here; raise max_error, narrow "
-        "the ranges or use floating point."
-    )
-
-
-def _raw_input(feature: Feature | None) -> str | None:
-    raw = feature.argument.feature if isinstance(feature, Fill) else feature
-    return raw.name if isinstance(raw, Value) else None
-
-
-def _input_of(feature: Feature) -> str | None:
-    if isinstance(feature, Piece):
-        return None if feature.power else _raw_input(feature.bins.argument.feature)
-    return feature.name if isinstance(feature, Level) else _raw_input(feature)
-
-
-def _refuse_the_rest(model: Model) -> None:
-    def refuse(what: str) -> UnsupportedError:
-        return UnsupportedError(f'Fixed point cannot compute {what}; use precision "float".')
-
-    if model.link in ("identity", "ovr"):
-        raise refuse("a calibration" if model.link == "identity" else "one-vs-rest probabilities")
-    for feature in (feature for logit in model.logits for feature in logit.weights):
-        if _input_of(feature) is None:
-            raise refuse(f"the term {feature_text(feature)}")
-    for condition in model.all_conditions:
-        raise refuse(f"the condition {linear_text(condition.argument)} {condition.relation} 0")
-
-
-def _terms_by_input(model: Model) -> dict[str, list[list[Feature]]]:
-    terms: dict[str, list[list[Feature]]] = {n: [[] for _ in model.logits] for n in model.by_name}
-    for index, logit in enumerate(model.logits):
-        for feature in logit.weights:
-            terms[str(_input_of(feature))][index].append(feature)
-    return terms
-
-
-def _shape(model: Model, spec: Input, terms: list[list[Feature]], ranges: Ranges) -> _Shape:
-    low, high, whole = _range(spec, ranges.get(spec.name))
-    edges = sorted({e for fs in terms for f in fs if isinstance(f, Piece) for e in f.bins.edges})
-    points = np.array([math.nextafter(edges[0], -math.inf) if edges else 0.0, *edges, math.nan])
-    evaluate = Evaluator(model.by_name, {spec.name: points}, len(points))
-    slopes, at_zero, steps, if_missing = [], [], [], []
-    for logit, features in zip(model.logits, terms, strict=True):
-        straight = {f: logit.weights[f] for f in features if not isinstance(f, Piece)}
-        centres = {f: logit.centres[f] for f in straight if f in logit.centres}
-        stepped = Linear(0.0, {f: logit.weights[f] for f in features if isinstance(f, Piece)})
-        slopes.append(sum(straight.values()))
-        at_zero.append(
-            -sum((Fraction(straight[f]) * Fraction(c) for f, c in centres.items()), Fraction())
-        )
-        steps.append(evaluate(stepped)[:-1])
-        if_missing.append(evaluate(stepped)[-1] + evaluate(Linear(0.0, straight, centres))[-1])
-    return _Shape(
-        spec,
-        low,
-        high,
-        whole,
-        np.array(slopes, float),
-        at_zero,
-        edges,
-        np.array(steps).T,
-        np.array(if_missing),
-    )
-
-
-def _range(spec: Input, given: tuple[float, float] | None) -> tuple[float, float, bool]:
-    if given is not None:
-        low, high = given
-        if not -math.inf < low <= high < math.inf:
-            raise Error(f"The range of {spec.name!r} is {given}; give two numbers, low then high.")
-        untrained = spec.low is None and all(isinstance(end, int) for end in given)
-        return low, high, spec.whole or untrained
-    if spec.low is None or spec.high is None:
-        raise UnsupportedError(
-            f"Fixed point needs the range of {spec.name!r}, which the model does not record; give "
-            "it with `ranges`."
-        )
-    margin = 0.0 if spec.is_flag else MARGIN * (spec.high - spec.low)
-    return spec.low - margin, spec.high + margin, spec.whole
-
-
-def _candidates(model: Model, shapes: list[_Shape], max_error: float) -> Iterator[FixedModel]:
-    field_bits = _FIELD_BITS if not all(shape.whole for shape in shapes) else _FIELD_BITS[:1]
-    for (bits, shifted), steps in product(_ARITHMETIC, field_bits):
-        curves = (_curve(model, bits, step_bits) for step_bits in _CURVE_STEP_BITS)
-        for curve in curves:
-            if curve.error <= max_error * 0.4:
+    for arithmetic, fields in product(_ARITHMETICS, choices):
+        for step_bits in _CURVE_STEP_BITS:
+            curve = _curve(model, arithmetic.bits, step_bits)
+            if curve.error <= max_error * _CURVE_SHARE:
                 break
-        if found := _attempt(model, shapes, bits, shifted, steps, curve):
-            yield found
+        if found := _attempt(model, fields, tables, arithmetic, curve):
+            if found.error <= max_error:
+                return found
+            best = min(best, found.error)
+    cause = f"do better than an error of {best:.1e}" if best < 1 else "hold these inputs"
+    raise UnsupportedError(
+        f"Fixed point cannot {cause}; raise max_error, narrow the ranges or use floating point."
+    )
 
 
 def _curve(model: Model, bits: int, step_bits: int) -> Curve:
@@ -167,7 +76,7 @@ def _curve(model: Model, bits: int, step_bits: int) -> Curve:
     return Curve(np.rint(exact * unit).astype(np.int64).tolist(), unit_bits, step_bits, error)
 
 
-def _scale(shape: _Shape, field_bits: int) -> float:
+def _scale(shape: Shape, field_bits: int) -> float:
     if shape.whole:
         return 1.0
     size = max(abs(shape.low), abs(shape.high), 1e-200)
@@ -180,96 +89,135 @@ def _scale(shape: _Shape, field_bits: int) -> float:
     return fitting if field_bits <= 16 and scale / 4 <= fitting < scale else scale
 
 
-def _attempt(
-    model: Model, shapes: list[_Shape], bits: int, shifted: bool, field_bits: int, curve: Curve
-) -> FixedModel | None:
-    scales = [_scale(shape, field_bits) for shape in shapes]
-    ends = [
-        (math.floor(s.low * k), math.ceil(s.high * k)) for s, k in zip(shapes, scales, strict=True)
-    ]
-    if any(max(-low, high) >= 2**53 or high - low >= 2 ** (bits - 1) for low, high in ends):
-        return None
-    # Measure each term from the middle of its range; the sum of those middles is the constant.
-    constants = [Fraction(logit.constant) for logit in model.logits]
-    reach = np.zeros(len(constants))
-    middles = []
-    for shape, scale, (low, high) in zip(shapes, scales, ends, strict=True):
+@dataclass(frozen=True)
+class _Field:
+    """A numeric input as an integer. Its term is measured from the middle of its range."""
+
+    shape: Shape
+    scale: float
+    low: int
+    high: int
+    at_middle: list[Fraction]
+
+    @staticmethod
+    def of(shape: Shape, field_bits: int) -> "_Field":
+        scale = _scale(shape, field_bits)
+        low, high = math.floor(shape.low * scale), math.ceil(shape.high * scale)
         middle = Fraction(low + high, 2) / Fraction(scale)
-        values = [
-            z + Fraction(w) * middle for z, w in zip(shape.at_zero, shape.slopes, strict=True)
-        ]
-        constants = [c + value for c, value in zip(constants, values, strict=True)]
-        middles.append(np.array(values, float))
-        present = np.abs(shape.slopes) * (high - low) / scale / 2 + np.abs(shape.steps).max(axis=0)
-        absent = np.abs(shape.if_missing - middles[-1]) if shape.spec.missing_ok else 0.0
-        reach += np.maximum(present, absent)
-    tables = {
-        spec.name: np.array(
-            [
-                [z.groups.levels.get(spec.name, {}).get(slot, 0.0) for z in model.logits]
-                for slot in spec.codes
-            ]
-        )
-        for spec in model.inputs
-        if spec.is_category
-    }
+        pairs = zip(shape.at_zero, shape.slopes, strict=True)
+        return _Field(shape, scale, low, high, [z + Fraction(w) * middle for z, w in pairs])
+
+    @property
+    def span(self) -> int:
+        return self.high - self.low
+
+    @property
+    def slopes(self) -> Floats:
+        return self.shape.slopes / self.scale
+
+    @property
+    def if_missing(self) -> Floats:
+        distance: Floats = self.shape.if_missing - np.array(self.at_middle, float)
+        return distance
+
+    @property
+    def reach(self) -> Floats:
+        """How far it can move each logit from its value at the middle."""
+        present = np.abs(self.slopes) * self.span / 2 + np.abs(self.shape.steps).max(axis=0)
+        absent = np.abs(self.if_missing) * self.shape.spec.missing_ok
+        reach: Floats = np.maximum(present, absent)
+        return reach
+
+
+def _attempt(
+    model: Model,
+    fields: Sequence[_Field],
+    tables: Mapping[str, Floats],
+    arithmetic: _Arithmetic,
+    curve: Curve,
+) -> FixedModel | None:
+    zero = 2 ** (arithmetic.bits - 1)
+    if any(max(-f.low, f.high) >= 2**53 or f.span >= zero for f in fields):
+        return None
+    constants = [
+        Fraction(logit.constant) + sum(field.at_middle[index] for field in fields)
+        for index, logit in enumerate(model.logits)
+    ]
+    reach = np.abs(np.array(constants, float)) + sum(field.reach for field in fields)
     reach += sum(np.abs(table).max(axis=0) for table in tables.values())
     # The sum may wrap on the way, as it is unsigned; only the result must fit. The 1 allows for
-    # rounding, and keeps the threshold inside too.
-    largest = (reach + np.abs(np.array(constants, float))).max() + abs(model.cutoff) + 1
-    fraction_bits = min(math.floor(bits - 1 - math.log2(largest)), 52)
+    # rounding, and the threshold must fit too.
+    steepest = max((np.abs(field.slopes).max() for field in fields if field.span), default=0.0)
+    room = min(
+        zero / (reach.max() + abs(model.cutoff) + 1),
+        arithmetic.largest_weight / (steepest or 1e-99),
+    )
+    fraction_bits = min(math.floor(math.log2(room)), 52)
     if fraction_bits <= curve.step_bits:
         return None
     unit = 2.0**fraction_bits
     starts = [constant * Fraction(unit) for constant in constants]
-    # The constant, the threshold and each table entry are rounded by half a unit.
+    # The constant, the threshold and each category's entry are rounded by half a unit.
     errors = np.full(len(starts), (2 + len(tables)) / 2 / unit)
     numbers = []
-    for shape, scale, (low, high), middle in zip(shapes, scales, ends, middles, strict=True):
-        span = high - low
-        per_step = shape.slopes / scale * unit
-        room = [
-            math.floor(math.log2((2**31 - 2**16) / max((abs(w) + 0.5) * span, 1))) for w in per_step
-        ]
-        shifts = [max(min(r, _LONGEST_SHIFT), 0) if shifted else 0 for r in room]
-        weights = [round(w * 2**s) if span else 0 for w, s in zip(per_step, shifts, strict=True)]
-        if shifted and any(abs(weight) * span >= 2**31 for weight in weights):
+    for field in fields:
+        number, offsets, error = _number(field, arithmetic, unit)
+        if arithmetic.shifted and any(abs(w) * field.span >= zero for w in number.weights):
             return None
-        # What the integer term is worth at the middle of the range, its bias included.
-        offsets = [
-            Fraction(weight * span, 2 ** (shift + 1)) + (2 ** (31 - shift) if shifted else 0)
-            for weight, shift in zip(weights, shifts, strict=True)
-        ]
+        numbers.append(number)
         starts = [start - offset for start, offset in zip(starts, offsets, strict=True)]
-        actual = np.array(
-            [weight / 2**shift for weight, shift in zip(weights, shifts, strict=True)]
-        )
-        errors += (np.abs(actual - per_step) * span / 2 + 1.5) / unit
-        errors += 0.0 if shape.whole else np.abs(shape.slopes) / scale / 2
-        if_missing = None
-        if shape.spec.missing_ok:
-            distances = (shape.if_missing - middle) * unit
-            if_missing = [round(Fraction(d) + o) for d, o in zip(distances, offsets, strict=True)]
-        numbers.append(
-            FixedNumber(
-                shape.spec, scale, shape.whole, low, high, weights, shifts, if_missing,
-                [min(max(_first_step(edge, scale, shape.whole), low), high + 1) for edge in shape.edges],
-                _rounded(shape.steps, unit) if shape.steps.any() else [],
-            )
-        )  # fmt: skip
+        errors += error
+    # A sigmoid's slope is at most 1/4; in a softmax two logits may err in opposite directions.
     slope = 0.25 if model.is_binary else 0.5
     return FixedModel(
-        bits,
-        shifted,
-        fraction_bits,
-        [round(start) + 2 ** (bits - 1) for start in starts],
-        round(model.cutoff * unit) + 2 ** (bits - 1),
-        model.positive_on_tie,
-        numbers,
-        {name: _rounded(table, unit) for name, table in tables.items()},
-        curve,
-        float(errors.max()) * slope + curve.error,
+        bits=arithmetic.bits,
+        shifted=arithmetic.shifted,
+        fraction_bits=fraction_bits,
+        starts=[round(start) + zero for start in starts],
+        cutoff=round(model.cutoff * unit) + zero,
+        positive_on_tie=model.positive_on_tie,
+        numbers=numbers,
+        tables={name: _rounded(table, unit) for name, table in tables.items()},
+        curve=curve,
+        error=float(errors.max()) * slope + curve.error,
     )
+
+
+def _number(
+    field: _Field, arithmetic: _Arithmetic, unit: float
+) -> tuple[FixedNumber, list[Fraction], Floats]:
+    """The input's integers, what its term is worth at the middle, and its error in each logit."""
+    shape, span, exact = field.shape, field.span, field.slopes * unit
+    weights, shifts, offsets = [], [], []
+    for slope in exact.tolist():
+        shift = 0
+        if arithmetic.shifted:
+            largest = min((2**31 - 2**16) / max(span, 1), arithmetic.largest_weight)
+            shift = min(max(math.floor(math.log2(largest / (abs(slope) + 0.5))), 0), _LONGEST_SHIFT)
+        weights.append(round(slope * 2**shift) if span else 0)
+        shifts.append(shift)
+        bias = 2 ** (31 - shift) if arithmetic.shifted else 0  # makes the product positive
+        offsets.append(Fraction(weights[-1] * span, 2 ** (shift + 1)) + bias)
+    # Rounded: the weight, the shift (by up to a unit), a bin's entry, and an input not whole.
+    error = (np.abs(np.array(weights) / 2.0 ** np.array(shifts) - exact) * span / 2 + 1.5) / unit
+    error += 0.0 if shape.whole else np.abs(field.slopes) / 2
+    distances = zip((field.if_missing * unit).tolist(), offsets, strict=True)
+    firsts = (_first_step(edge, field.scale, shape.whole) for edge in shape.edges)
+    number = FixedNumber(
+        spec=shape.spec,
+        scale=field.scale,
+        whole=shape.whole,
+        low=field.low,
+        high=field.high,
+        weights=weights,
+        shifts=shifts,
+        if_missing=[round(Fraction(d) + o) for d, o in distances]
+        if shape.spec.missing_ok
+        else None,
+        edges=[min(max(first, field.low), field.high + 1) for first in firsts],
+        steps=_rounded(shape.steps, unit) if shape.steps.any() else [],
+    )
+    return number, offsets, error
 
 
 def _first_step(edge: float, scale: float, whole: bool) -> int:

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from logit2code.model.core import Model
+from logit2code.model.terms import Value
 from logit2code.symbolic.program import Check, Program, express, express_extras
 from logit2code.targets.c.fields import Category, Field
 from logit2code.targets.c.floating import Plan
 from logit2code.targets.c.printer import CPrinter
 from logit2code.targets.c.spelling import Names
 
-# exp(x) is a Taylor polynomial of this degree at x / 2**halvings, squared as often. It needs
-# neither libm nor a look at a number's bits, and it vectorises.
-_EXP_RECIPES = {"float": (5, 5), "double": (10, 7)}
+# exp(x) is a polynomial at x / 2**halvings, squared as often. It needs neither libm nor a look at a
+# number's bits, and it vectorises. Softmax and double use Taylor's. For a float sigmoid, a cubic
+# chosen to minimise the largest error in the probability (1.3e-6) saves four operations.
+_TAYLOR = [1 / math.factorial(power) for power in range(11)]
+_CUBIC = [1.0, 1.0000123013911228, 0.4992852209077265, 0.17726846090112652]
+_LANES = 4
 _POINTS_BUDGET = 400.0
 
 
@@ -28,8 +32,9 @@ def real_context(model: Model, plan: Plan, names: Names, fields: Sequence[Field]
         }
         bodies |= {k: _body(printer, plan, express_extras(model, v)) for k, v in extras.items()}
     guards = [_guard(printer, plan, program, f) for f in fields if not isinstance(f, Category)]
-    degree, halvings = _EXP_RECIPES[plan.real]
-    taylor = [0.5 ** (halvings * power) / math.factorial(power) for power in range(degree + 1)]
+    polynomial, halvings = _TAYLOR, 7
+    if plan.real == "float":
+        polynomial, halvings = _CUBIC if model.link == "sigmoid" else _TAYLOR[:6], 5
     return {
         "real": plan.real,
         "literal": printer.literal,
@@ -39,8 +44,23 @@ def real_context(model: Model, plan: Plan, names: Names, fields: Sequence[Field]
         "helpers": printer.helpers | ({"cap"} if plan.caps else set()),
         "libm": sorted(printer.libm),
         "caps": plan.caps,
-        "taylor": taylor[::-1],
+        "polynomial": [c / 2 ** (halvings * p) for p, c in enumerate(polynomial)][::-1],
+        "lanes": _lanes(plan, fields),
         "halvings": halvings,
+    }
+
+
+def _lanes(plan: Plan, fields: Sequence[Field]) -> dict[str, Any] | None:
+    """For a batch over a struct that is all floats with a weight each, which vectorises."""
+    logit, features = plan.model.logits[0], [Value(field.spec.name) for field in fields]
+    is_plain = set(logit.weights) == set(features) and not plan.model.all_conditions
+    if not is_plain or plan.model.link != "sigmoid" or plan.wide:
+        return None
+    return {
+        "count": min(_LANES, len(fields)),
+        "constant": logit.constant,
+        "weights": [logit.weights[feature] for feature in features],
+        "centres": [logit.centres.get(f, 0.0) for f in features] if logit.centres else None,
     }
 
 

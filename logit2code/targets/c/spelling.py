@@ -27,7 +27,7 @@ _MACRO_FAMILIES = (
 )
 # The names that the templates use themselves, after the prefix.
 _OWN = """
-    add bad_level bad_number batch bin cap classes curve exp find flash from_real h input
+    add bad_level bad_number batch bin block cap classes curve exp find flash from_real h input
     invalid_level is_finite is_number logit match max min missing missing_whole ok offset one
     out_of_range outputs points predict probability reason_text reasons self_test sigmoid
     softmax sum term terms too_large abs api no_reason max_error vector vectors
@@ -96,5 +96,4 @@ def shortest_float(value: float) -> float:
 def whole(value: int, ctype: str = "int") -> str:
     if ctype.endswith("64_t") and abs(value) >= 2**31:
         return f"{ctype.removesuffix('_t').upper()}_C({value})"
-    suffix = "U" if ctype.startswith("u") else ""
-    return f"{value}{suffix}{'L' if abs(value) > (65_535 if suffix else 32_767) else ''}"
+    return f"{value}U" if ctype.startswith("u") else str(value)

@@ -137,7 +137,7 @@ class Calculator:
         blank = "left blank" if spec.missing_ok else "needs a value"
         if spec.is_category:
             count = sum(level != "" for level in spec.levels)
-            found = self._workings(0, Cell.parse(self._cases.row.level_rows[spec.name]).column)
+            found = self._workings(0, self._cases.row.helpers.level_rows[spec.name].column)
             text = f'IF(ISNUMBER({found}),IF({found}>{count},"new level",""),"unknown level")'
             stored = "" if value in spec.codes else "new level"
         else:
@@ -161,10 +161,8 @@ class Calculator:
             index = column - first
         else:
             count = len(self._model.classes)
-            own, other = (
-                f"{self._workings(p, first)}:{self._workings(p, first + count - 1).partition('!')[2]}"
-                for p in (0, place)
-            )
+            starts = (Cell.parse(self._workings(row, first)) for row in (0, place))
+            own, other = (start.through(start.right(count - 1)) for start in starts)
             text = f"MAX({own})-INDEX({other},1,MATCH(MAX({own}),{own},0))"
             index = int(np.argmax(self._values[0][:count]))
         pair = self._values[0][index], self._values[place][index]

@@ -39,9 +39,12 @@ class Cell:
     def right(self, columns: int) -> "Cell":
         if self.column + columns >= MOST_COLUMNS:
             raise UnsupportedError(
-                f"A sheet has {MOST_COLUMNS:,} columns, and this model needs more; use SQL or Python."
+                f"A sheet has {MOST_COLUMNS:,} columns, and this model needs more; use SQL."
             )
         return replace(self, column=self.column + columns)
+
+    def down(self, rows: int) -> "Cell":
+        return replace(self, row=self.row + rows)
 
     @property
     def letters(self) -> str:
@@ -55,7 +58,7 @@ class Cell:
         return self.sheet + self.place
 
     def through(self, last: "Cell") -> str:
-        return str(self) if last == self else f"{self}:{last.place}"
+        return f"{self}:{last.place}"
 
 
 def ranges(cells: list[Cell]) -> list[str]:
@@ -66,7 +69,7 @@ def ranges(cells: list[Cell]) -> list[str]:
             runs[-1][1] = cell
         else:
             runs.append([cell, cell])
-    return [first.through(last) for first, last in runs]
+    return [str(first) if first == last else first.through(last) for first, last in runs]
 
 
 def measure(formula: str) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from logit2code.model.centring import settle
 from logit2code.model.core import Model
 from logit2code.model.outputs import chosen_outputs, column_names
 from logit2code.model.terms import Linear
-from logit2code.symbolic.program import Check, express
+from logit2code.symbolic.program import express
 from logit2code.targets.excel import cells as limits
 from logit2code.targets.excel.cells import Cell
 from logit2code.targets.excel.locales import find_locale
@@ -138,12 +138,7 @@ class _Writer:
         printer = self._print
         program = express(self._model, logits=list(map(typeable, linears)))
         numbers = printer.number_guards(spec for spec in self._model.inputs if not spec.is_text)
-        checks = []
-        for step in program.steps:
-            if isinstance(step, Check):
-                checks.append(printer.check(step))
-            else:
-                printer.symbols[step.symbol] = printer.divisor(step.value)
+        checks = printer.take_steps(program)
         if printer.spill and sum(map(len, numbers)) > 1_000:
             groups = (numbers[start : start + 80] for start in range(0, len(numbers), 80))
             numbers = [printer.spill(printer.every(group), None) for group in groups]

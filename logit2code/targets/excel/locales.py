@@ -5,18 +5,49 @@ from dataclasses import dataclass
 
 from logit2code.errors import Error
 
-_TABLE = """
-en    IF     COUNT        NA       ISNUMBER   EXACT     MIN    MAX    ABS          AND  OR   ISTEXT    ISLOGICAL    IFERROR     CHAR          TRUE      FALSE
-de    WENN   ANZAHL       NV       ISTZAHL    IDENTISCH MIN    MAX    ABS          UND  ODER ISTTEXT   ISTLOG       WENNFEHLER  ZEICHEN       WAHR      FALSCH
-fr    SI     NB           NA       ESTNUM     EXACT     MIN    MAX    ABS          ET   OU   ESTTEXTE  ESTLOGIQUE   SIERREUR    CAR           VRAI      FAUX
-es    SI     CONTAR       NOD      ESNUMERO   IGUAL     MIN    MAX    ABS          Y    O    ESTEXTO   ESLOGICO     SI.ERROR    CARACTER      VERDADERO FALSO
-it    SE     CONTA.NUMERI NON.DISP VAL.NUMERO IDENTICO  MIN    MAX    ASS          E    O    VAL.TESTO VAL.LOGICO   SE.ERRORE   CODICE.CARATT VERO      FALSO
-nl    ALS    AANTAL       NB       ISGETAL    GELIJK    MIN    MAX    ABS          EN   OF   ISTEKST   ISLOGISCH    ALS.FOUT    TEKEN         WAAR      ONWAAR
-ru    ЕСЛИ   СЧЁТ         НД       ЕЧИСЛО     СОВПАД    МИН    МАКС   ABS          И    ИЛИ  ЕТЕКСТ    ЕЛОГИЧ       ЕСЛИОШИБКА  СИМВОЛ        ИСТИНА    ЛОЖЬ
-pt-BR SE     CONT.NÚM     NÃO.DISP ÉNÚM       EXATO     MÍNIMO MÁXIMO ABS          E    OU   ÉTEXTO    ÉLÓGICO      SEERRO      CARACT        VERDADEIRO FALSO
-pl    JEŻELI ILE.LICZB    BRAK     CZY.LICZBA PORÓWNAJ  MIN    MAX    MODUŁ.LICZBY ORAZ LUB  CZY.TEKST CZY.LOGICZNA JEŻELI.BŁĄD ZNAK          PRAWDA    FAŁSZ
-"""  # noqa: E501
-_ROWS = {language: names for language, *names in map(str.split, _TABLE.strip().splitlines())}
+_TABLES = (
+    """
+en       de         fr       es        it
+IF       WENN       SI       SI        SE
+COUNT    ANZAHL     NB       CONTAR    CONTA.NUMERI
+NA       NV         NA       NOD       NON.DISP
+ISNUMBER ISTZAHL    ESTNUM   ESNUMERO  VAL.NUMERO
+EXACT    IDENTISCH  EXACT    IGUAL     IDENTICO
+MIN      MIN        MIN      MIN       MIN
+MAX      MAX        MAX      MAX       MAX
+ABS      ABS        ABS      ABS       ASS
+AND      UND        ET       Y         E
+OR       ODER       OU       O         O
+ISTEXT   ISTTEXT    ESTTEXTE ESTEXTO   VAL.TESTO
+IFERROR  WENNFEHLER SIERREUR SI.ERROR  SE.ERRORE
+CHAR     ZEICHEN    CAR      CARACTER  CODICE.CARATT
+TRUE     WAHR       VRAI     VERDADERO VERO
+FALSE    FALSCH     FAUX     FALSO     FALSO
+""",
+    """
+en       nl       ru         pt-BR      pl
+IF       ALS      ЕСЛИ       SE         JEŻELI
+COUNT    AANTAL   СЧЁТ       CONT.NÚM   ILE.LICZB
+NA       NB       НД         NÃO.DISP   BRAK
+ISNUMBER ISGETAL  ЕЧИСЛО     ÉNÚM       CZY.LICZBA
+EXACT    GELIJK   СОВПАД     EXATO      PORÓWNAJ
+MIN      MIN      МИН        MÍNIMO     MIN
+MAX      MAX      МАКС       MÁXIMO     MAX
+ABS      ABS      ABS        ABS        MODUŁ.LICZBY
+AND      EN       И          E          ORAZ
+OR       OF       ИЛИ        OU         LUB
+ISTEXT   ISTEKST  ЕТЕКСТ     ÉTEXTO     CZY.TEKST
+IFERROR  ALS.FOUT ЕСЛИОШИБКА SEERRO     JEŻELI.BŁĄD
+CHAR     TEKEN    СИМВОЛ     CARACT     ZNAK
+TRUE     WAAR     ИСТИНА     VERDADEIRO PRAWDA
+FALSE    ONWAAR   ЛОЖЬ       FALSO      FAŁSZ
+""",
+)
+_ROWS = {
+    language: names
+    for table in _TABLES
+    for language, *names in zip(*map(str.split, table.strip().splitlines()), strict=True)
+}
 _IN_ENGLISH = ("en", "zh", "ja")
 LANGUAGES = (*_ROWS, *_IN_ENGLISH[1:])
 
@@ -36,16 +67,16 @@ def find_locale(
     language = next((known for known in LANGUAGES if known.lower() == wanted), None)
     if language is None:
         raise Error(
-            f"There is no locale {name!r}; choose among {', '.join(LANGUAGES)}, and set `separator` "
-            "and `decimal` if your region differs."
+            f"There is no locale {name!r}; choose among {', '.join(LANGUAGES)}, and set "
+            "`separator` and `decimal` if your region differs."
         )
     usual = ",." if language in _IN_ENGLISH else ";,"
     decimal = decimal or ("." if separator == "," else usual[1])
     separator = separator or (";" if decimal == "," else usual[0])
     if separator + decimal not in (",.", ";,", ";."):
         raise Error(
-            f"The separator {separator!r} cannot go with the decimal mark {decimal!r}; use , with . "
-            "or ; with either."
+            f"The separator {separator!r} cannot go with the decimal mark {decimal!r}; use a "
+            "comma with a point, or a semicolon with either."
         )
     names = dict(zip(_ROWS["en"], _ROWS.get(language, _ROWS["en"]), strict=True))
     return Locale(language, separator, decimal, names)

@@ -10,7 +10,7 @@ from logit2code.model.centring import narrow_centres
 from logit2code.model.inputs import Input, Label
 from logit2code.model.terms import Linear
 from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing, total
-from logit2code.symbolic.program import Check, terms_of
+from logit2code.symbolic.program import Let, Program, terms_of
 from logit2code.targets.excel import cells
 from logit2code.targets.excel.cells import Cell
 from logit2code.targets.excel.locales import Locale
@@ -100,7 +100,11 @@ class ExcelPrinter(CodePrinter):
         """One of these holds if the cell is fit for a numeric input."""
         cell = str(self._places[spec.name])
         tests = [self.call("ISNUMBER", cell)]
-        tests += [self.call("ISLOGICAL", cell)] if spec.is_flag else []
+        if spec.is_flag:
+            # Neither text nor blank. ISLOGICAL has two names in German.
+            tests.append(
+                self.call("IF", self.call("ISTEXT", cell), self.label(False), f'{cell}<>""')
+            )
         return tests + ([self.blank(spec.name)] if spec.missing_ok else [])
 
     def number_guards(self, specs: Iterable[Input]) -> list[str]:
@@ -115,11 +119,17 @@ class ExcelPrinter(CodePrinter):
             tests.insert(0, f"{self.call('COUNT', *cells.ranges(counted))}={len(counted)}")
         return tests
 
-    def check(self, check: Check) -> str:
-        test = self(check.test)
-        if check.excuse is None:
-            return test
-        return self.call("IF", self(check.excuse), self.label(True), test)
+    def take_steps(self, program: Program) -> list[str]:
+        """Learn each step, to write it out where it is used, and give the program's checks."""
+        checks = []
+        for step in program.steps:
+            if isinstance(step, Let):
+                self.symbols[step.symbol] = self.divisor(step.value)
+            elif step.excuse is None:
+                checks.append(self(step.test))
+            else:
+                checks.append(self.call("IF", self(step.excuse), self.label(True), self(step.test)))
+        return checks
 
     def sigmoid(self, logit: Expr) -> str:
         exponent = self.call("MIN", f"-{self.operand(logit)}", str(EXP_LIMIT))

@@ -1,4 +1,4 @@
-"""Writing cells: values that stay what they are, and rows of cases with their true stored values."""
+"""Writing cells: values that stay what they are, and cases with their true stored values."""
 
 import math
 import re
@@ -11,7 +11,9 @@ from logit2code.errors import DataError
 from logit2code.model.columns import Table
 from logit2code.model.outputs import reference
 from logit2code.model.probes import Rows
-from logit2code.targets.excel.row import SCORED, Row
+from logit2code.targets.excel.cells import Cell
+from logit2code.targets.excel.gate import SCORED
+from logit2code.targets.excel.row import Row
 from logit2code.targets.excel.stored import Stored
 
 _LONGEST_TEXT = 32_767
@@ -97,12 +99,15 @@ class Cases:
 
     def __init__(self, row: Row, styles: Mapping[str, Any]) -> None:
         self.row, self._styles, model = row, styles, row.model
-        self._formulas = [*row.results, *row.helpers]
+        self._formulas = [*row.results, *row.helpers.formulas]
         self._pieces = [formula.pieces() for formula in self._formulas]
         self.first_output, self.width = len(model.inputs), len(model.inputs) + len(self._formulas)
+        self._last_input = Cell("", 0, len(model.inputs) - 1).letters
         self.first_helper = self.first_output + len(row.results)
         kinds = [OUTPUT_STYLES.get(o, "right") for o, names in row.outputs.items() for _ in names]
-        self._formula_styles = [styles[kind] for kind in kinds + ["helper"] * len(row.helpers)]
+        self._formula_styles = [
+            styles[kind] for kind in kinds + ["helper"] * len(row.helpers.formulas)
+        ]
         self._input_styles = [styles["text"] if spec.is_text else None for spec in model.inputs]
 
     def lay_out(self, sheet: Any) -> None:
@@ -141,20 +146,15 @@ class Cases:
         """For each case, what each formula comes to."""
         model, table = self.row.model, Table(rows)
         scored = ~np.isnan(model.logit_values(table)[:, 0])
-        columns = [
-            np.where(
-                scored,
-                np.where(np.equal(column, np.array(None)), "", column)
-                if column.dtype == object
-                else column.astype(object),
-                "#N/A",
-            )
-            for output in self.row.outputs
-            for column in reference(model, table, output).T
-        ]
+        columns = []
+        for output in self.row.outputs:
+            found = reference(model, table, output).astype(object)
+            found[np.equal(found, np.array(None))] = ""  # where no further input lost points
+            found[~scored] = "#N/A"
+            columns += list(found.T)
         stored = Stored(table.read(model.inputs))
         stored.known[SCORED] = scored
-        for formula in self.row.helpers:
+        for formula in self.row.helpers.formulas:
             assert formula.value is not None
             with np.errstate(all="ignore"):
                 found = np.broadcast_to(formula.value(stored), scored.shape)
@@ -172,9 +172,7 @@ class Cases:
     ) -> None:
         """A `spare` row shows nothing until something is typed in it."""
         number = str(row + 1)
-        unused = (
-            f"COUNTA(A{number}:{self.row.places[self.row.model.inputs[-1].name].letters}{number})=0"
-        )
+        unused = f"COUNTA(A{number}:{self._last_input}{number})=0"
         for place, (pieces, value) in enumerate(zip(self._pieces, values, strict=True)):
             text, column = number.join(pieces), self.first_output + place
             if spare and column < self.first_helper:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logit2code.model.core import Model
-from logit2code.model.inputs import Input, Label, Other
+from logit2code.model.inputs import Input, Label, Other, Slot
 from logit2code.model.naming import INTERCEPT, bin_text, feature_text, linear_text, slot_text
 from logit2code.model.terms import MISSING_BIN, Bins, Feature, Linear, Piece, Value
 from logit2code.targets.excel.cells import Cell
@@ -82,7 +82,7 @@ class Weights:
                     slot_text(slot) if isinstance(slot, Other) else slot,
                     [table.get(slot, 0.0) for table in tables],
                 )
-                for slot in scored_slots(spec)
+                for slot in row_numbers(spec)
             ]
         )
 
@@ -108,6 +108,7 @@ class Weights:
         )
 
 
-def scored_slots(spec: Input) -> list[Label | Other]:
-    """Empty text is a blank cell, so it cannot be a level here."""
-    return [slot for slot in spec.codes if spec.allows(slot) and slot != ""]
+def row_numbers(spec: Input) -> dict[Slot, int]:
+    """Each scored slot's row in its block, from 1. Empty text is a blank cell here, not a level."""
+    slots = (slot for slot in spec.codes if spec.allows(slot) and slot != "")
+    return {slot: number for number, slot in enumerate(slots, start=1)}

@@ -1,4 +1,4 @@
-"""`score.xlsx`: the sheets Calculator, Score, Model, Check and Workings, and Card for a scorecard."""
+"""`score.xlsx`: the sheets Calculator, Score, Model, Card (for a scorecard), Check and Workings."""
 
 import io
 import math
@@ -43,7 +43,7 @@ def to_workbook(model: Model, data: Any = None) -> Export:
     # Rows go to the disk as they are written, so each sheet is written from the top down.
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         ready = _Writer(book, model, table).write()
-    note = f"In {WORKBOOK_FILE}, the sheet Score has formulas for {ready:,} rows; fill them down for more."
+    note = f"The workbook's sheet Score has formulas for {ready:,} rows; fill them down for more."
     return Export(model, "workbook", {WORKBOOK_FILE: file.getvalue()}, {}, (note,))
 
 
@@ -53,7 +53,9 @@ class _Writer:
         self._styles, self._weights = make_styles(book), Weights(model)
         self._chart_row = FIRST_CASE_ROW + charted_count(model) + 3
         self._mirror_row = self._chart_row + 4
-        self._cases = Cases(Row(model, self._weights, self._mirror_row), self._styles)
+        self._tables_row = self._mirror_row + len(model.logits) + 2
+        row = Row(model, self._weights, self._mirror_row, self._tables_row)
+        self._cases = Cases(row, self._styles)
 
     def write(self) -> int:
         book, model = self._book, self._model
@@ -151,7 +153,7 @@ class _Writer:
 
     def _write_card(self, sheet: Any) -> None:
         styles, card, rows = self._styles, self._model.require_card(), card_rows(self._model)
-        columns = {
+        columns: dict[str, list[Any]] = {
             "Input": [row.input for row in rows],
             "Bin": [row.bin for row in rows],
             "Points": [row.points for row in rows],
@@ -199,7 +201,7 @@ class _Writer:
         agreed = Cell("", top, last).through(Cell("", top + len(found) - 1, last))
         verdict = f'IF(COUNTIF({agreed},"yes")={len(found)},"PASS","FAIL")'
         sheet.write_formula(VERDICT.row, VERDICT.column, verdict, styles["verdict"], "PASS")
-        note = "Recalculate (Ctrl+Alt+F9). These rows use the formulas of Score; #N/A is right where no score is expected."
+        note = "These rows use the formulas of Score. #N/A is right where no score is expected."
         put(sheet, VERDICT.row, 1, note, styles["rule"])
         for word in ("PASS", "FAIL"):
             rule = {
@@ -263,7 +265,7 @@ class _Writer:
                     )
                 else:
                     put(sheet, self._mirror_row + index, column, 0)
-        tables, top = self._cases.row.tables, self._mirror_row + len(model.logits) + 2
+        tables, top = self._cases.row.helpers.tables, self._tables_row
         if tables:
             put(sheet, top - 1, 0, "Tables that the formulas look up:", styles["note"])
         for row in range(max(map(len, tables), default=0)):

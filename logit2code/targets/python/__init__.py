@@ -24,9 +24,11 @@ def to_python(model: Model, outputs: str | Sequence[str] | None = None) -> Expor
     program = express(model)
     extras: dict[str, Sequence[Linear]] = {}
     if card := model.card:
-        extras |= {"points": [card.total], "shortfalls": [part.shortfall for part in card.parts]}
+        extras |= {"points": [card.total], "reasons": [part.shortfall for part in card.parts]}
     if "interval" in chosen:
         extras["interval"] = interval_terms(model)
+    if "logit" in chosen and model.is_binary:
+        extras["logit"] = model.logits
     main = _body(printer, program)
     bodies = {name: _body(printer, express_extras(model, found)) for name, found in extras.items()}
     text = render(
@@ -58,7 +60,11 @@ def _body(printer: PythonPrinter, program: Program) -> dict[str, Any]:
         if isinstance(step, Let):
             steps.append((printer(step.symbol), assigned(printer(step.value))))
         else:
-            tests = [test for test in (step.excuse, step.test) if test is not None]
-            steps.append(("", printer.bracket(" or ".join(map(printer, tests)))))
-    results = [assigned(printer.lines(value)) for value in (*program.logits, *program.extras)]
-    return {"steps": steps, "results": results, "used": printer.used}
+            steps.append(("", printer.fails(step.test)))
+    results = [printer.lines(value) for value in (*program.logits, *program.extras)]
+    return {
+        "steps": steps,
+        "results": results,
+        "single": assigned(results[0]),
+        "used": printer.used,
+    }

@@ -7,12 +7,17 @@ import keyword
 from sympy import Add, Expr, Symbol
 
 from logit2code.model.core import Model
-from logit2code.model.inputs import MISSING, UNSEEN, Label, Slot
-from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing
+from logit2code.model.inputs import MISSING, Label, Other, Slot
+from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing, Test
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.printer import CodePrinter
 
-_RESERVED = {*keyword.kwlist, *dir(builtins), "math", "values", "total", "l", "I", "O"}
+# What the template's functions use themselves, and the names that linters call ambiguous.
+_OWN = """
+    abs all float found len logit map math max min operator order part plain probability range
+    sorted sum total tuple type values z Any REASONS l I O
+"""
+_RESERVED = {*keyword.kwlist, *_OWN.split(), *(n for n in dir(builtins) if n.endswith("Error"))}
 _FUNCTIONS = {"exp": "math.exp", "log": "math.log", "power": "math.pow", "sigmoid": "_sigmoid"}
 
 
@@ -42,6 +47,11 @@ class PythonPrinter(CodePrinter):
         text = self(node)
         loose = isinstance(node, self.loose) or text.startswith("-")
         return self.bracket(text) if loose else text
+
+    def fails(self, test: Test) -> str:
+        """False for NaN, which is how a missing value is excused."""
+        opposite = {">": "<=", ">=": "<", "!=": "=="}[test.name]
+        return f"{self.operand(test.operands[0])} {opposite} 0.0"
 
     def _print_Symbol(self, node: Symbol) -> str:
         return str(node.name)
@@ -86,6 +96,6 @@ class PythonPrinter(CodePrinter):
 
 
 def _key(slot: Slot) -> str:
-    if slot is MISSING:
-        return "None"
-    return "_UNSEEN" if slot is UNSEEN else label(slot)
+    if isinstance(slot, Other):
+        return "None" if slot is MISSING else "_UNSEEN"
+    return label(slot)

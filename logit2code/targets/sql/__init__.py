@@ -49,7 +49,11 @@ def to_sql(
     remarks = {key: f" in {quoted(column)}" for key, column in request.columns.items()}
     body = _FORMS[form](request)
     text = render(
-        "score.sql.j2", header=header_lines(model, options, remarks), form=form, body=body
+        "score.sql.j2",
+        header=header_lines(model, options, remarks),
+        form=form,
+        relative=model.link == "softmax" and "logit" not in request.output_columns,
+        body=body,
     )
     notes = [
         f"The kept column {column!r} is named {renamed!r} in the result, as an output has its name."

@@ -23,7 +23,8 @@ class Dialect:
     cast: str = "CAST({0} AS DOUBLE)"
     flag_cast: str | None = None  # takes a boolean as well, where `cast` does not
     # A plain literal is DECIMAL in most engines, which overflows, loses digits and is slow.
-    literals: Literal["exponent", "17 digits", "suffix", "cast", "cast alone"] = "exponent"
+    literals: Literal["exponent", "17 digits", "cast", "cast alone"] = "exponent"
+    largest: str | None = None  # what every finite value is below, where 1e308 cannot be written
     nan: str | None = None  # how to write NaN, where a column can hold it
     nan_to_null: str = "{0}"  # COALESCE keeps NaN, which is a missing value too
     finite: bool = True  # False where there is neither NaN nor infinity to test for
@@ -52,6 +53,8 @@ class Dialect:
     # A barrier also stops a filter on a view from reaching the index, unless it stands in a
     # subquery that reads the outer row: one joined laterally, or one for each output.
     correlated: Literal["lateral", "scalar"] | None = None
+    # How rows are written into a query. A UNION makes some engines plan the scorer once a row.
+    rows: Literal["values", "function", "union"] = "values"
     no_table: str = ""
     create_view: str = "CREATE OR REPLACE VIEW"
     function: str | None = None
@@ -97,6 +100,7 @@ _ALL = [
         many_levels="tree",
         barrier="LIMIT -1 OFFSET 0",
         correlated="scalar",
+        rows="union",
         create_view="CREATE VIEW",
     ),
     Dialect(
@@ -106,7 +110,7 @@ _ALL = [
         nan="'NaN'::DOUBLE",
         nan_to_null="NULLIF({0}, 'NaN')",
         exp_raises=False,
-        exact_text="{0}::VARCHAR",
+        exact_text='{0}::VARCHAR COLLATE "C"',
         many_levels="tree",
         function="CREATE OR REPLACE MACRO {name}({parameters}) AS\n{body}",
         parameter="{name}",
@@ -145,6 +149,7 @@ _ALL = [
         exact_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
         many_levels="tree",
         barrier="LIMIT 18446744073709551615",
+        rows="union",
         function="CREATE FUNCTION {name}({parameters}) RETURNS {type} DETERMINISTIC\nRETURN {body}",
     ),
     Dialect(
@@ -161,6 +166,7 @@ _ALL = [
         strings="escapes",
         exact_text="toString({0})",
         many_levels="transform",
+        rows="function",
         function="CREATE OR REPLACE FUNCTION {name} AS ({parameters}) ->\n{body}",
         parameter="{name}",
     ),
@@ -179,6 +185,7 @@ _ALL = [
         text="STRING",
         strings="escapes",
         exact_text="COLLATE({0}, '')",
+        rows="union",
         function="CREATE OR REPLACE FUNCTION {name}({parameters}) RETURNS {type} AS (\n{body}\n)",
     ),
     Dialect(
@@ -212,7 +219,10 @@ _ALL = [
         exact_text="CAST({0} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2 + N'|'",
         text_suffix="|",
         create_view="CREATE OR ALTER VIEW",
-        function="CREATE OR ALTER FUNCTION {name}({parameters}) RETURNS {type} AS BEGIN\nRETURN {body}\nEND",
+        function=(
+            "CREATE OR ALTER FUNCTION {name}({parameters}) RETURNS {type} AS BEGIN\n"
+            "RETURN {body}\nEND"
+        ),
         parameter="@{name} {type}",
         parameter_use="@{name}",
         most_parameters=2100,
@@ -225,16 +235,19 @@ _ALL = [
         table_alias="",
         double="BINARY_DOUBLE",
         cast="CAST({0} AS BINARY_DOUBLE)",
-        literals="suffix",
+        literals="cast alone",
+        largest="BINARY_DOUBLE_INFINITY",  # a plain literal stops at 1e126
         nan="BINARY_DOUBLE_NAN",
         nan_to_null="NANVL({0}, NULL)",
         booleans=False,
         text="VARCHAR2(4000)",
         exact_text="CAST({0} AS VARCHAR2(4000))",
+        rows="union",
         no_table=" FROM DUAL",
         function=(
             "CREATE OR REPLACE FUNCTION {name}({parameters}) RETURN {type} DETERMINISTIC IS\n"
-            "result {sized_type};\nBEGIN\nSELECT {body} INTO result FROM DUAL;\nRETURN result;\nEND;"
+            "result {sized_type};\nBEGIN\nSELECT {body} INTO result FROM DUAL;\n"
+            "RETURN result;\nEND;"
         ),
     ),
     Dialect(
@@ -249,6 +262,7 @@ _ALL = [
         strings="escapes",
         exact_text="COLLATE({0}, 'case_sensitive') || '|'",
         text_suffix="|",
+        rows="union",
         function=(
             "CREATE OR REPLACE FUNCTION {name}({parameters}) RETURNS {type} IMMUTABLE AS $$\n"
             "SELECT {body}\n$$ LANGUAGE SQL"

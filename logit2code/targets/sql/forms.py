@@ -147,9 +147,8 @@ def _kept(request: Request, kept: Mapping[str, str], refer: Callable[[str], str]
     for column, name in kept.items():
         source = spelled.get(request.key(column), column)
         text = refer(spelling.name(request.rules, source))
-        columns.append(
-            text if source == name else f"{text} AS {spelling.name(request.rules, name)}"
-        )
+        quoted = spelling.name(request.rules, name)
+        columns.append(text if text.endswith(f".{quoted}") else f"{text} AS {quoted}")
     return columns
 
 

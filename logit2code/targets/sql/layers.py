@@ -47,13 +47,20 @@ class Layers:
         self._identifiers = Identifiers(taken, key=str.casefold)
         self._layers: list[_Layer] = []
         self._locals: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
         self._needs: dict[str, None] = {}
 
     def column(self, quoted: str) -> str:
         if self._mode != "table":
             return self._qualifier + quoted
-        self._needs[quoted] = None
-        return ("s." if self._layers else self._qualifier) + quoted
+        if not self._layers:
+            return self._qualifier + quoted
+        # SQLite renames a subquery's column that is called true or false.
+        if quoted[1:-1].lower() in ("true", "false") and quoted not in self._aliases:
+            self._aliases[quoted] = self._identifiers.one(f"column {quoted}")
+        name = self._aliases.get(quoted, quoted)
+        self._needs[name] = None
+        return f"s.{name}"
 
     def local(self, key: str) -> str:
         if self._mode == "inline":
@@ -85,8 +92,8 @@ class Layers:
         selects: dict[str, Select] = {}
         for place in reversed(range(len(self._layers))):
             layer = self._layers[place]
-            prefix = "s." if place else self._qualifier
-            handed_on = [prefix + name for name in needed if name not in layer.columns]
+            refer = "s.{}".format if place else self._from_table
+            handed_on = [refer(name) for name in needed if name not in layer.columns]
             own = [f"{text} AS {name}" for name, text in layer.columns.items()]
             source = f"{self._layers[place - 1].name} {alias}" if place else None
             barrier = self._dialect.barrier if layer.barrier else ""
@@ -95,6 +102,12 @@ class Layers:
             needed |= dict.fromkeys(layer.needs)
         last = Select(columns, f"{self._layers[-1].name} {alias}")
         return dict(reversed(selects.items())), last
+
+    def _from_table(self, name: str) -> str:
+        for quoted, alias in self._aliases.items():
+            if alias == name:
+                return f"{self._qualifier}{quoted} AS {alias}"
+        return self._qualifier + name
 
 
 def with_clause(subqueries: Mapping[str, str], last: str) -> str:

@@ -13,6 +13,7 @@ from logit2code.targets.sql.dialects import Dialect
 _MOST_ARGUMENTS = 100  # SQLite takes 127
 _LONGEST_CASE = 48
 _LEAF = 8
+_LINE = 80
 EXP_FLOOR = 700.0  # a double holds exp(700) and exp(-700)
 
 Branch = tuple[str, str]
@@ -63,7 +64,7 @@ class SqlPrinter(CodePrinter):
         if not self.dialect.finite:
             return f"{value} IS NOT NULL"
         # NaN sorts above all numbers, or compares false: either way it fails this.
-        return f"ABS({value}) < {self.literal(1e308)}"
+        return f"ABS({value}) < {self.dialect.largest or self.literal(1e308)}"
 
     def extreme(self, function: str, values: Sequence[str]) -> str:
         while len(values) > _MOST_ARGUMENTS:
@@ -71,7 +72,9 @@ class SqlPrinter(CodePrinter):
             values = [self.extreme(function, values[s : s + _MOST_ARGUMENTS]) for s in starts]
         if len(values) == 1:
             return values[0]
-        return function + self.bracket((", " if len(values) < 4 else ",\n").join(values))
+        per_line = max(_LINE // (2 + max(map(len, values))), 1)
+        lines = (", ".join(values[at : at + per_line]) for at in range(0, len(values), per_line))
+        return function + self.bracket(",\n".join(lines))
 
     def decay(self, exponent: str) -> str:
         """EXP of a value that is at most 0. It is NULL for NULL, which GREATEST would not be."""

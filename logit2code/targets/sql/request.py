@@ -82,7 +82,7 @@ class Request:
 
     @property
     def table_parts(self) -> list[str]:
-        """A dot separates schema from table, unless `schema` is given; then it is part of a name."""
+        """A dot separates schema from table; if `schema` is given, it is part of the name."""
         if self.schema is None:
             return self.table.split(".")
         return [*filter(None, self.schema.split(".")), self.table]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sympy import Float, Symbol
 
+from logit2code.model.centring import relative
 from logit2code.model.core import Model
 from logit2code.model.interval import interval_terms
 from logit2code.model.terms import Linear
@@ -34,7 +35,9 @@ class Scorer:
         count = len(model.logits)
         self._logits = ["z"] if model.is_binary else [f"z_{k + 1}" for k in range(count)]
         extras = _extras(model, outputs)
-        program = express(model, list(extras.values()))
+        as_they_are = model.link != "softmax" or "logit" in outputs
+        logits = None if as_they_are else relative(model.logits, model.inputs)
+        program = express(model, list(extras.values()), logits)
         self._add_steps(program.lets)
         self._add_sums(program, list(extras))
         if not model.is_binary:
@@ -96,14 +99,15 @@ class Scorer:
         specs = [spec for spec in self._model.inputs if not spec.is_text]
         guards = []
         if specs and dialect.text_guard == "order":
-            # Text sorts above every number, and MAX is NULL if any of its arguments is.
+            # Text sorts above every number, and MAX is NULL if any of its arguments is. Reading
+            # the last column first lets SQLite parse the row's header in one go.
             values = [
                 f"COALESCE({printer.nullable(s.name)}, 0)"
                 if s.missing_ok
                 else printer.column(s.name)
                 for s in specs
             ]
-            guards.append(f"{printer.extreme('MAX', [*values, '0'])} < 1e308")
+            guards.append(f"{printer.extreme('MAX', ['0', *reversed(values)])} < 1e308")
         elif specs and dialect.text_guard == "charset":
             # The columns' common type is a number only if each of theirs is.
             common = printer.extreme("COALESCE", [printer.column(spec.name) for spec in specs])

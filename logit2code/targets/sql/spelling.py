@@ -35,7 +35,7 @@ def name(dialect: Dialect, text: str) -> str:
             f"{dialect.name} cannot have a column or table named {text!r}; give the name that it "
             "has there with `columns`."
         )
-    opening, closing = dialect.quotes
+    opening, closing = dialect.quotes[0], dialect.quotes[1]
     if dialect.name_escapes:
         inside = text.replace("\\", "\\\\").replace(closing, "\\" + closing)
     else:
@@ -49,16 +49,13 @@ def table_name(dialect: Dialect, parts: Sequence[str]) -> str:
 
 def number(dialect: Dialect, value: float, alone: bool = False) -> str:
     """A double. It stands `alone` when no other double beside it decides its type."""
-    style = dialect.literals
-    text = f"{value:.17g}" if style == "17 digits" else repr(value + 0.0).removesuffix(".0")
+    style, shortest = dialect.literals, repr(value + 0.0)
     if style == "17 digits":
-        short = repr(value + 0.0)
-        return short if len(short) < 8 or float(value).is_integer() else text
+        return shortest if len(shortest) < 8 or value % 1 == 0 else f"{value:.17g}"
+    text = shortest.removesuffix(".0")
     if style == "exponent":
         return text if "e" in text else text + "e0"
-    if style == "suffix":
-        return text + "d"
-    return f"{text}::{dialect.double}" if alone or style == "cast" else text
+    return dialect.cast.format(text) if alone or style == "cast" else text
 
 
 def string(dialect: Dialect, text: str) -> str:
@@ -118,10 +115,21 @@ def inline_rows(dialect: Dialect, columns: Mapping[str, Sequence[Any]], text: se
             else f"CAST(NULL AS {kind})"
         )
 
-    selects = []
-    for row in zip(*columns.values(), strict=True):
-        cells = [cell(column, value) for column, value in zip(columns, row, strict=True)]
-        if not selects:
-            cells = [f"{c} AS {name(dialect, n)}" for c, n in zip(cells, columns, strict=True)]
-        selects.append(f"SELECT {', '.join(cells)}{dialect.no_table}")
-    return "\nUNION ALL ".join(selects)
+    rows = [
+        [cell(column, value) for column, value in zip(columns, row, strict=True)]
+        for row in zip(*columns.values(), strict=True)
+    ]
+    places = [f"c{place + 1}" for place in range(len(columns))]
+    firsts = rows[0] if dialect.rows == "union" else places
+    named = ", ".join(f"{c} AS {name(dialect, n)}" for c, n in zip(firsts, columns, strict=True))
+    if dialect.rows == "union":
+        selects = (
+            f"SELECT {cells}{dialect.no_table}" for cells in [named, *map(", ".join, rows[1:])]
+        )
+        return "\nUNION ALL ".join(selects)
+    values = ",\n".join(f"    ({', '.join(row)})" for row in rows)
+    if dialect.rows == "values":
+        return f"SELECT {named}\nFROM (VALUES\n{values}\n) AS v ({', '.join(places)})"
+    kinds = (dialect.text if column in text else dialect.double for column in columns)
+    structure = ", ".join(map(" ".join, zip(places, kinds, strict=True)))
+    return f"SELECT {named}\nFROM values('{structure}',\n{values}\n)"

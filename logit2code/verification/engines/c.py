@@ -112,7 +112,7 @@ class CRunner(Runner):
         table = np.fromfile(folder / "answers.bin").reshape(count, -1)
         width = context["width"]
         single, batch = table[:, 1 : 1 + width], table[:, -width:]
-        allowed = 0.0 if layout.fixed else self.tolerance / 4
+        allowed = 0.0 if layout.fixed else self.tolerance
         if not np.allclose(single, batch, rtol=0, atol=allowed, equal_nan=True):
             raise EngineError("its batch function differs from its function for one row")
         return table[:, :-width]

@@ -17,9 +17,10 @@ from logit2code.verification.engines.base import program, run_program
 
 # Errors that a formula means: the rest say that it was not understood.
 _NO_SCORE = {
-    "#N/A", "#NUM!", "#DIV/0!", "#VALUE!", "#NV", "#ZAHL!", "#WERT!", "#NOMBRE!", "#VALEUR!", "#N/D",
-    "#¡NUM!", "#¡DIV/0!", "#¡VALOR!", "#VALORE!",
+    "#N/A", "#NUM!", "#DIV/0!", "#VALUE!", "#NV", "#ZAHL!", "#WERT!", "#NOMBRE!", "#VALEUR!",
+    "#N/D", "#¡NUM!", "#¡DIV/0!", "#¡VALOR!", "#VALORE!",
 }  # fmt: skip
+_SPELLED_OTHERWISE = {"pl": ("COUNT", "MAX", "AND"), "pt-BR": ("ISNUMBER",)}
 
 
 class Book:
@@ -116,6 +117,12 @@ class LibreOffice(Calculator):
         if language != "en" and not packs.is_dir():
             raise EngineMissingError(f"LibreOffice has no language pack for {language}")
 
+        for name in _SPELLED_OTHERWISE.get(language, ()):
+            if any(locale.functions[name] + "(" in text for text in formulas[0]):
+                raise EngineMissingError(
+                    f"LibreOffice's {language} has another name for {name} than Excel's"
+                )
+
         def entry(value: Any) -> str:
             if isinstance(value, str):
                 quoted = value.replace('"', '""')
@@ -131,15 +138,14 @@ class LibreOffice(Calculator):
                 [*map(entry, cells), *texts] for cells, texts in zip(values, formulas, strict=True)
             )
             csv.writer(file, delimiter="\t").writerows(rows)
-        options = [
-            "--infilter=Text - txt - csv (StarCalc):9,34,76,1,,0,false,false,false,false,false,0,true"
-        ]
+        tabs_utf8_with_formulas = "9,34,76,1,,0,false,false,false,false,false,0,true"
+        options = [f"--infilter=Text - txt - csv (StarCalc):{tabs_utf8_with_formulas}"]
         return Book(_load(self.convert(folder / "typed.csv", "xlsx", locale, options)))
 
     def convert(
         self, path: Path, ending: str, locale: Locale | None = None, options: Sequence[str] = ()
     ) -> Path:
-        """With a profile of its own, which makes it recalculate instead of trusting stored values."""
+        """With a profile of its own, which makes it recalculate and not trust stored values."""
         profile = path.parent / "profile"
         (profile / "user").mkdir(parents=True, exist_ok=True)
         settings = render("verify_libreoffice.xcu.j2", locale=locale)

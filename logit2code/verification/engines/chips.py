@@ -61,8 +61,8 @@ class Chip(ABC):
 
         costs = pairs[table[:, 0] == 0, 0]
         if len(costs):
-            details[self._unit] = int(statistics.median(costs[:, 0].tolist()))
-            details["stack"] = int(costs[:, 1].max())
+            time = int(statistics.median(costs[:, 0].tolist()))
+            details = {self._unit: time, **details, "stack": int(costs[:, 1].max())}
         return table, details
 
     def _sizes(self, folder: Path, sources: list[str], context: dict[str, Any]) -> dict[str, int]:

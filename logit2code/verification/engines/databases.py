@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import os
 import re
 import sqlite3
 from abc import ABC, abstractmethod
@@ -135,7 +136,7 @@ class Postgres(_CursorDatabase):
         )
 
     def _query(self, sql: str) -> Result:
-        # A binary result allows one statement only, so a file cannot end the read-only mode and go on.
+        # A binary result allows one statement only, so a file cannot leave read-only mode.
         cursor = self.connection.execute(sql, binary=True)
         if cursor.description is None:
             return [], []
@@ -188,7 +189,7 @@ class MySql(_CursorDatabase):
 
 @contextmanager
 def _connecting(address: str, errors: tuple[type[BaseException], ...]) -> Iterator[None]:
-    """A driver that cannot parse an address may quote any part of it, so its words are not shown."""
+    """A driver that cannot parse an address may quote any of it, so its words are not shown."""
     try:
         yield
     except errors as error:
@@ -205,11 +206,11 @@ def _connecting(address: str, errors: tuple[type[BaseException], ...]) -> Iterat
 
 
 class ClickHouse(Database):
-    dialect, _errors = DIALECTS["clickhouse"], (RuntimeError,)
+    dialect = DIALECTS["clickhouse"]
 
     def __init__(self) -> None:
         chdb = library("chdb", "clickhouse")
-        self._errors += (chdb.ChdbError,)
+        self._errors = (RuntimeError, chdb.ChdbError)
         self.session = library("chdb.session", "clickhouse").Session()
         atexit.register(self.session.close)
         large = ("max_query_size", "max_ast_elements", "max_expanded_ast_elements")
@@ -235,9 +236,8 @@ class ClickHouse(Database):
         structure = ", ".join(f"c{place} Nullable(String)" for place in range(len(columns)))
         casts = ", ".join(f"CAST(c{i} AS {kind})" for i, (kind, _) in enumerate(columns.values()))
         lines = spelling.string(self.dialect, "\n".join(map(json.dumps, _rows(texts))))
-        self._query(
-            f"INSERT INTO {table} SELECT {casts} FROM format(JSONCompactEachRow, '{structure}', {lines})"
-        )
+        source = f"format(JSONCompactEachRow, '{structure}', {lines})"
+        self._query(f"INSERT INTO {table} SELECT {casts} FROM {source}")
 
 
 class Spark(Database):
@@ -246,6 +246,7 @@ class Spark(Database):
     def __init__(self) -> None:
         sql = library("pyspark.sql", "spark")
         program("java")
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         self._errors = (
             library("pyspark.errors", "spark").PySparkException,
             library("py4j.protocol", "spark").Py4JError,

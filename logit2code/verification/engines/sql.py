@@ -96,7 +96,7 @@ class SqlRunner(Runner):
         return by_output(widths, [row[len(request.kept) :] for row in table])
 
     def _statement(self, source: str) -> str:
-        """The file as it is, but reading `source`, and with no filter: probes have no such columns."""
+        """The file as it is, but reading `source`, and without a filter, which needs real rows."""
         request, text = self._request, self.export.text
         if request.form == "dbt":
             try:
