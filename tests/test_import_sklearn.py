@@ -5,30 +5,28 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from importing import NUMBERS, assert_every_target, assert_same, loans
+from sklearn import feature_selection as selection
+from sklearn import model_selection as tuning
+from sklearn import preprocessing as pre
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.calibration import CalibratedClassifierCV as Calibrated
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import make_pipeline as chain
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from support import need
 
 import logit2code as l2c
-
-pd = pytest.importorskip("pandas")
-sklearn = pytest.importorskip("sklearn")
-
-from sklearn import feature_selection as selection  # noqa: E402
-from sklearn import model_selection as tuning  # noqa: E402
-from sklearn import preprocessing as pre  # noqa: E402
-from sklearn.base import BaseEstimator, TransformerMixin, clone  # noqa: E402
-from sklearn.calibration import CalibratedClassifierCV as Calibrated  # noqa: E402
-from sklearn.compose import ColumnTransformer, make_column_selector  # noqa: E402
-from sklearn.decomposition import PCA, IncrementalPCA, TruncatedSVD  # noqa: E402
-from sklearn.frozen import FrozenEstimator  # noqa: E402
-from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer  # noqa: E402
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier  # noqa: E402
-from sklearn.multiclass import OneVsRestClassifier  # noqa: E402
-from sklearn.pipeline import FeatureUnion, Pipeline  # noqa: E402
-from sklearn.pipeline import make_pipeline as chain  # noqa: E402
-from sklearn.svm import LinearSVC  # noqa: E402
-from sklearn.tree import DecisionTreeClassifier  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

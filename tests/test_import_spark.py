@@ -11,6 +11,8 @@ from support import need, unavailable
 
 import logit2code as l2c
 
+pytestmark = pytest.mark.xdist_group("spark")  # one JVM, shared with the SQL tests
+
 SCHEMA = (
     "age int, income double, debt double, tenure int, score double, plan string, city string, "
     "rank int, member boolean, label double, grade string, row int"
@@ -125,6 +127,9 @@ def test_types_that_change_the_score_are_never_guessed(ml, data):
         java.setSummary(getattr(frame.sparkSession._jvm.scala, "None$").__getattr__("MODULE$"))
         with pytest.raises(l2c.UnsupportedError, match="pass some rows as `data`"):
             l2c.from_spark(original)
+        if stage.getInputCol() == "tenure":  # integers with gaps, which pandas holds as floats
+            with pytest.raises(l2c.UnsupportedError, match="in a Spark data frame"):
+                l2c.from_spark(original, X)
     assert_same(l2c.from_spark(original, X), original, X, frame)
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from importing import NUMBERS, assert_every_target, assert_same, loans
+from support import need
 
 import logit2code as l2c
 
-sm = pytest.importorskip("statsmodels.api")
-smf = pytest.importorskip("statsmodels.formula.api")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 X, TWO, THREE = loans()
@@ -39,11 +40,8 @@ def both(result, **options):
 
 @pytest.fixture
 def engine(request, monkeypatch):
-    pytest.importorskip(request.param)
-    options = getattr(pytest.importorskip("statsmodels.formula"), "options", None)
-    if options is None:
-        pytest.skip("this statsmodels has only one formula engine")
-    monkeypatch.setattr(options, "formula_engine", request.param)
+    need(request.param)
+    monkeypatch.setattr(need("statsmodels.formula").options, "formula_engine", request.param)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from logit2code.importers.check import Answers, Columns, Original, check
 from logit2code.importers.columns import Column, is_blank
 from logit2code.importers.operations import at, kind
 from logit2code.importers.reading import Reading
-from logit2code.importers.spark_stages import STAGES, Frame, column_pairs, decimals
+from logit2code.importers.spark_stages import SOME_NUMBER, STAGES, Frame, column_pairs, decimals
 from logit2code.model.columns import Table
 from logit2code.model.core import Model
 from logit2code.model.inputs import Label
@@ -88,11 +88,16 @@ def _column_types(regression: Any, data: Any) -> dict[str, str]:
     if regression.hasSummary:
         return dict(regression.summary.predictions.dtypes)
     table = Table({} if data is None else data)
-    columns = {name: table.typed(name) for name in table.names}
-    return {
-        name: _NUMPY_TYPES[column.dtype.kind] if isinstance(column, np.ndarray) else "string"
-        for name, column in columns.items()
-    }
+    return {name: _spark_type(table.typed(name)) for name in table.names}
+
+
+def _spark_type(column: Any) -> str:
+    if not isinstance(column, np.ndarray):
+        return "string"
+    # pandas holds integers that have gaps as floats.
+    if column.dtype.kind == "f" and not np.nan_to_num(column % 1).any():
+        return SOME_NUMBER
+    return _NUMPY_TYPES[column.dtype.kind]
 
 
 def _run(frame: Frame, stage: Any, label_column: str) -> tuple[Label, ...] | None:

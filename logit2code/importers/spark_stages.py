@@ -19,6 +19,7 @@ from logit2code.model.inputs import Label
 from logit2code.model.links import Floats
 from logit2code.model.terms import above
 
+SOME_NUMBER = "number"  # in place of a type, where the data does not show which
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+(?:E-?\d+)?)?")
 
 
@@ -70,7 +71,7 @@ class Frame:
         if all(text.lstrip("-").isdigit() for text in texts):
             self.casts[name] = "bigint"
             return [int(text) for text in texts]
-        self.casts[name] = self.types.get(name, "double")
+        self.casts[name] = self.types.get(name, "double").replace(SOME_NUMBER, "double")
         return [_stored(float(text), self.casts[name]) for text in texts]
 
 
@@ -135,10 +136,10 @@ def _imputer(frame: Frame, stage: Any) -> None:
         [column], replacement = frame.scalars(source), float(surrogates[source])
         # The result is cast back to the column's type, so an integer column drops the fraction.
         if not replacement.is_integer():
-            if source not in frame.types and source not in frame.made:
+            if frame.types.get(source, SOME_NUMBER) == SOME_NUMBER and source not in frame.made:
                 raise UnsupportedError(
                     f"what it fills {source!r} with depends on the column's type; pass some rows "
-                    "as `data`"
+                    "as `data`, in a Spark data frame"
                 )
             frame.casts[source] = frame.types.get(source, "double")
             replacement = _stored(replacement, frame.casts[source])
