@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 import logit2code as l2c
 
 ROWS = 100_000
+REPEATS = 10  # on 1,000 rows, one split moves the difference in AUC by about 0.004
 
 
 def german_credit():
@@ -75,7 +76,7 @@ def ours(X, y):
 
 def compare_auc():
     for name, (X, y) in tables().items():
-        folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0).split(X, y)
+        folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=REPEATS, random_state=1).split(X, y)
         found = [
             [
                 roc_auc_score(
@@ -86,7 +87,9 @@ def compare_auc():
             for train, test in folds
         ]
         own, peer = np.mean(found, axis=0)
-        print(f"{name:34} AUC {own:.4f}, optbinning {peer:.4f}: {own - peer:+.4f}", flush=True)
+        by_split = np.diff(found).reshape(REPEATS, -1).mean(axis=1)
+        gap = f"{own - peer:+.4f} ± {by_split.std(ddof=1) / REPEATS**0.5:.4f}"
+        print(f"{name:34} AUC {own:.4f}, optbinning {peer:.4f}: {gap}", flush=True)
 
 
 def seconds(fit, *arguments):

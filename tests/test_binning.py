@@ -143,7 +143,7 @@ def test_the_merge_is_the_best_of_all_that_are_allowed(seed, trend):
         ):
             return -np.inf
         likelihood = (merged * np.log(merged / merged.sum(axis=0))).sum()
-        return likelihood - binning._BIN_PRICE * len(starts) - changes * np.log(counts.sum())
+        return likelihood - binning._BIN_PRICE * len(starts) - changes * np.log(counts.sum()) / 2
 
     every = [[0, *rest] for size in range(8) for rest in combinations(range(1, 8), size)]
     found = binning._merge(counts, counts.sum(axis=1), 0.12, trend)

@@ -138,7 +138,7 @@ def _merge(counts: Floats, totals: Floats, least_share: float, trend: Trend) -> 
     shares = np.divide(spans, rows, out=np.ones(spans.shape), where=spans > 0)
     gain = (spans * np.log(shares)).sum(axis=0) - _BIN_PRICE
     gain[rows < least_share * totals.sum() * (1 - 1e-12)] = -np.inf
-    turn = math.log(max(totals.sum(), 2.0)) if trend == "none" else math.inf
+    turn = math.log(max(totals.sum(), 2.0)) / 2 if trend == "none" else math.inf
     # best[falling, start, stop]: of the fine bins before `stop`, with a last bin from `start`.
     best = np.full((2, size + 1, size + 1), -np.inf)
     before = np.zeros(best.shape, np.intp)
