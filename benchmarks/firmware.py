@@ -31,7 +31,8 @@ def m2cgen_source(pipeline, kind: str = "float") -> str:
         #include <math.h>
         #include "score.h"
         {m2cgen.export_to_c(classifier, function_name="raw")}
-        static const double mean[] = {{{listed(scaler.mean_)}}}, scale[] = {{{listed(scaler.scale_)}}};
+        static const double mean[] = {{{listed(scaler.mean_)}}};
+        static const double scale[] = {{{listed(scaler.scale_)}}};
         int score_probability(const score_input *in, {kind} *out) {{
             double x[{count}], z[{classes}];
             int i;

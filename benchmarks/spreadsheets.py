@@ -20,7 +20,7 @@ from logit2code.verification.engines.calculators import IronCalc, LibreOffice
 ROWS, INPUTS = 10_000, 30
 
 
-def write_inline(path: Path, X, pipeline) -> None:
+def write_inline(path: Path, X, pipeline, scored: bool = True) -> None:
     """The probability and the decision as people write them, with no guard."""
     scaler, classifier = pipeline[0], pipeline[-1]
     parts = enumerate(zip(classifier.coef_[0], scaler.mean_, scaler.scale_, strict=True))
@@ -34,7 +34,8 @@ def write_inline(path: Path, X, pipeline) -> None:
         sheet.write_row(0, 0, [*X, "probability", "prediction"])
         for row, values in enumerate(X.to_numpy().tolist(), start=1):
             decision = f"=IF({xl_col_to_name(INPUTS)}{row + 1}>0.5,1,0)"
-            sheet.write_row(row, 0, [*values, formula.replace("#", str(row + 1)), decision])
+            formulas = [formula.replace("#", str(row + 1)), decision] if scored else []
+            sheet.write_row(row, 0, [*values, *formulas])
 
 
 def cpu_time() -> float:
@@ -50,7 +51,8 @@ def recalculate() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         [ours] = l2c.to_workbook(l2c.from_sklearn(pipeline, X), X).write(folder)
-        paths = {"ours": ours, "inline": folder / "inline.xlsx", "empty": folder / "empty.xlsx"}
+        paths = {"ours": ours} | {k: folder / f"{k}.xlsx" for k in ("inline", "values", "empty")}
+        write_inline(paths["values"], X, pipeline, scored=False)
         write_inline(paths["inline"], X, pipeline)
         write_inline(paths["empty"], X[:1], pipeline)
         for path in (ours, paths["inline"]):
@@ -61,13 +63,13 @@ def recalculate() -> None:
             iron.name: iron.recalculate,
             office.name: lambda path: office.convert(path, "csv"),
         }
-        print("| Engine | Inline, s | Ours, s | Start-up, s | Inline ÷ ours, less start-up |")
+        print("| Engine | Inline, s | Ours, s | The values alone, s | Inline ÷ ours |")
         print("|---|---|---|---|---|")
         for engine, run in engines.items():
             runs = {key: lambda path=path, run=run: run(path) for key, path in paths.items()}
-            ours_time, inline, empty = best_times(runs, 3, cpu_time).values()
-            ratio = (inline - empty) / (ours_time - empty)
-            print(f"| {engine} | {inline:.2f} | {ours_time:.2f} | {empty:.2f} | {ratio:.1f} |")
+            *times, start_up = best_times(runs, 5, cpu_time).values()
+            own, inline, values = (spent - start_up for spent in times)
+            print(f"| {engine} | {inline:.2f} | {own:.2f} | {values:.2f} | {inline / own:.1f} |")
 
 
 def write(rows: int) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import re
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -107,10 +108,7 @@ def per_row(
     database: Database, X: pd.DataFrame, queries: dict[str, str], rows: int
 ) -> dict[str, float]:
     fill(database, X, rows)
-    runs = {
-        name: lambda sql=consumed(database, sql): database.query(sql)
-        for name, sql in queries.items()
-    }
+    runs = {name: partial(database.query, consumed(database, sql)) for name, sql in queries.items()}
     return {name: spent / rows for name, spent in best_times(runs, 3, cpu_clock(database)).items()}
 
 

@@ -194,11 +194,11 @@ def test_the_calculator(tmp_path):
     book, _ = opened(l2c.to_workbook(model), tmp_path)
 
     def shown(age, plan):
-        book.set_user_input(0, 9, 2, age)
-        book.set_user_input(0, 10, 2, plan)
+        book.set_user_input(0, 8, 2, age)
+        book.set_user_input(0, 9, 2, plan)
         book.evaluate()
         return [
-            book.get_cell_value(0, *place) for place in [(5, 2), (9, 4), (10, 4), (9, 5), (10, 5)]
+            book.get_cell_value(0, *place) for place in [(4, 2), (8, 4), (9, 4), (8, 5), (9, 5)]
         ]
 
     assert shown("80", "gold") == [
@@ -211,7 +211,7 @@ def test_the_calculator(tmp_path):
     assert shown("old", "Gold")[:3] == ["#N/A", "not a number", "unknown level"]
     sheet = need("openpyxl").load_workbook(tmp_path / "score.xlsx")["Calculator"]
     [rule] = sheet.data_validations.dataValidation
-    assert (str(rule.sqref), rule.formula1) == ("B10", "Model!$B$8:$B$9")
+    assert (str(rule.sqref), rule.formula1) == ("B9", "Model!$B$8:$B$9")
     assert len(sheet._charts) == 1
 
 

@@ -34,7 +34,7 @@ static float score_abs(float x)
 
 static int score_is_finite(float x)
 {
-    return (int)((x >= -FLT_MAX) && (x <= FLT_MAX));
+    return ((x >= -FLT_MAX) && (x <= FLT_MAX)) ? 1 : 0;
 }
 
 /* exp(x) for x >= 0, as exp(x / 32) squared 5 times. It may become infinite. */

@@ -1,6 +1,7 @@
 """What a model reads from a row, and which rows it will score."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -9,6 +10,8 @@ from typing import TypeAlias
 from logit2code.errors import ModelError
 
 Label: TypeAlias = str | int | float | bool
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # no encoding can write one
 
 
 class Other(Enum):
@@ -46,6 +49,7 @@ class Input:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise ModelError(f"The input name {self.name!r} is empty or not text; rename it.")
+        check_labels((self.name,), "inputs' names")
         check_labels(self.levels, f"levels of {self.name!r}")
         if self.shares and len(self.shares) != len(self.levels):
             raise ModelError(f"The input {self.name!r} needs one share for each level.")
@@ -92,7 +96,7 @@ def check_labels(labels: tuple[Label, ...], what: str) -> None:
     """Refuse levels or classes that targets could not tell apart or could not write."""
     for label in labels:
         plain = type(label) in (str, int, bool) or (type(label) is float and math.isfinite(label))
-        if not plain:
+        if not plain or (isinstance(label, str) and _HALF_CHARACTER.search(label)):
             raise ModelError(f"The {what} include {label!r}; use text, finite numbers or booleans.")
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ModelError(f"The {what} mix text and numbers; make them all one or the other.")

@@ -87,7 +87,7 @@ def _guard(printer: CPrinter, plan: Plan, program: Program, field: Field) -> str
     name, optional = field.spec.name, field.spec.missing_ok
     if field.ctype == "int64_t":
         return None if optional else f"!{printer.missing(field)}"
-    if name in program.carried | program.carried_if_present and name not in plan.caps:
+    if (name in program.carried or name in program.carried_if_present) and name not in plan.caps:
         return None
     value = field.place if field.ctype == plan.real else f"(float){field.place}"
     finite = f"({printer.helper('is_finite', value)} != 0)"

@@ -4,7 +4,7 @@ The first of those rows is the case itself. Each later one is the case with one 
 its typical value, and the difference is that input's contribution. That needs no additive model.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,25 @@ from logit2code.model.naming import label_text
 from logit2code.model.probes import Row, Space, as_rows
 from logit2code.model.terms import Linear
 from logit2code.targets.excel.cells import Cell
-from logit2code.targets.excel.sheet import OUTPUT_STYLES, Cases, as_cells, put, width_for
+from logit2code.targets.excel.sheet import Cases, as_cells, put, width_for
 from logit2code.targets.excel.weights import Weights
-from logit2code.targets.header import decision_text
 
 FIRST_CASE_ROW = 3  # on Workings
+_FIRST_RESULT_ROW = 3
+_RESULT_STYLES = {
+    "probability": "result probability",
+    "interval": "result probability",
+    "points": "result points",
+}
+_COLUMNS = {
+    "Input": "header",
+    "Value": "header",
+    "Training range": "header text",
+    "Check": "header",
+    "Contribution": "header right",
+}
 _MOST_CHARTED = 40
-_MOST_CELLS = 40_000
+_MOST_CELLS = 10_000
 
 
 def charted_count(model: Model) -> int:
@@ -41,7 +53,7 @@ class Calculator:
         variants = [self._case, *(self._case | {n: self._typical[n]} for n in self._charted)]
         self._rows = as_cells({name: [row[name] for row in variants] for name in model.by_name})
         self._values = list(cases.values(self._rows))
-        self._header_row = 5 + len(cases.row.results)
+        self._header_row = _FIRST_RESULT_ROW + len(cases.row.results) + 1
         self._cells = {
             name: Cell("Calculator!", self._header_row + 1 + place, 1, True, True)
             for place, name in enumerate(model.by_name)
@@ -62,52 +74,33 @@ class Calculator:
             self._cases.write_formulas(sheet, row, self._values[place])
 
     def write(self, book: Any, sheet: Any) -> None:
-        model, styles, results = self._model, self._styles, self._cases.row.results
+        model, styles, cases = self._model, self._styles, self._cases
+        results = _result_labels(model, cases.row.outputs)
         levels = [level for spec in model.inputs for level in spec.levels[:200]]
-        titles = [*model.by_name, *(formula.title for formula in results)]
-        widths = [width_for(titles, 18), width_for(levels, 18), 24, 16, 14]
-        for column, width in enumerate(widths):
+        value_width = max(width_for(levels, 18), *cases.output_widths())
+        for column, width in enumerate(
+            [width_for([*model.by_name, *results], 18), value_width, 24, 15, 14]
+        ):
             sheet.set_column(column, column, width)
         put(sheet, 0, 0, "Score one case", styles["title"])
-        put(
-            sheet,
-            1,
-            0,
-            "Change the yellow cells. For many cases, paste them into the sheet Score.",
-            styles["note"],
-        )
-        put(sheet, 2, 0, decision_text(model), styles["note"])
-        kinds = [
-            OUTPUT_STYLES.get(o) for o, names in self._cases.row.outputs.items() for _ in names
-        ]
-        for place, (formula, kind) in enumerate(zip(results, kinds, strict=True)):
-            put(sheet, 4 + place, 0, formula.title, styles["result"])
-            source = self._workings(0, self._cases.first_output + place)
-            style = styles[f"result {kind}" if kind else "result"]
-            sheet.write_formula(4 + place, 1, source, style, self._values[0][place])
-        for column, title in enumerate(
-            ["Input", "Value", "Training range", "Check", "Contribution"]
-        ):
-            put(
-                sheet,
-                self._header_row,
-                column,
-                title,
-                styles["header right" if column == 4 else "header"],
-            )
+        advice = "Change the yellow cells. For many cases, paste them into the sheet Score."
+        put(sheet, 1, 0, advice, styles["note"])
+        for place, (label, kind) in enumerate(zip(results, cases.kinds, strict=True)):
+            put(sheet, _FIRST_RESULT_ROW + place, 0, label, styles["result"])
+            source = self._workings(0, cases.first_output + place)
+            style = styles[_RESULT_STYLES.get(kind, "result")]
+            sheet.write_formula(_FIRST_RESULT_ROW + place, 1, source, style, self._values[0][place])
+        for column, (title, style_name) in enumerate(_COLUMNS.items()):
+            put(sheet, self._header_row, column, title, styles[style_name])
         for spec in model.inputs:
             self._write_input(sheet, spec)
-        after = self._header_row + len(model.inputs) + 2
-        note = f"A contribution is the change in {self._scale()} from the input's typical value."
-        put(sheet, after, 0, note, styles["note"])
-        put(
-            sheet,
-            after + 1,
-            0,
+        notes = [
+            f"A contribution is the change in {self._scale()} from the input's typical value.",
             "#N/A means that the case has no score; the column Check says why.",
-            styles["note"],
-        )
-        sheet.insert_chart(4, 5, self._chart(book), {"x_offset": 20})
+        ]
+        for row, note in enumerate(notes, start=self._header_row + len(model.inputs) + 2):
+            put(sheet, row, 0, note, styles["note"])
+        sheet.insert_chart(_FIRST_RESULT_ROW, len(_COLUMNS), self._chart(book), {"x_offset": 20})
 
     def _workings(self, place: int, column: int) -> str:
         return str(Cell("Workings!", FIRST_CASE_ROW + place, column, True, True))
@@ -121,7 +114,7 @@ class Calculator:
         styles, row, value = self._styles, self._cells[spec.name].row, self._rows[spec.name][0]
         put(sheet, row, 0, spec.name)
         put(sheet, row, 1, value, styles["text input" if spec.is_text else "input"])
-        put(sheet, row, 2, _range_text(spec), styles["note"])
+        put(sheet, row, 2, _range_text(spec), styles["rule"])
         text, stored = self._flag(spec, f"B{row + 1}", value)
         sheet.write_formula(row, 3, text, styles["warning"], stored)
         if spec.name in self._charted:
@@ -207,6 +200,19 @@ class Calculator:
         chart.set_legend({"none": True})
         chart.set_size({"width": 520, "height": 130 + 20 * (last + 1)})
         return chart
+
+
+def _result_labels(model: Model, outputs: Mapping[str, Sequence[str]]) -> list[str]:
+    labels = {
+        "probability": [
+            f"Probability of {label_text(c)}" for c in model.classes[-len(model.logits) :]
+        ],
+        "prediction": ["Decision"],
+        "interval": ["95% interval, from", "95% interval, to"],
+        "points": ["Points"],
+        "reasons": [f"Reason {rank + 1}" for rank in range(len(outputs.get("reasons", ())))],
+    }
+    return [label for output in outputs for label in labels[output]]
 
 
 def _typical(spec: Input, space: Space) -> Any:

@@ -37,6 +37,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     },
     "helper": {"font_color": _GREY, "align": "right"},
     "text": {"num_format": "@", "indent": 1, "align": "left"},
+    "output words": _HEADER | {"bg_color": "#375623", "align": "left", "indent": 1},
+    "words": {"indent": 1, "align": "left"},
     "left": {"align": "left"},
     "right": {"align": "right"},
     "probability": {"num_format": "0.0000", "align": "right"},
@@ -56,7 +58,13 @@ _STYLES: dict[str, dict[str, Any]] = {
     "pass": {"font_color": "#006100", "bg_color": "#C6EFCE"},
     "fail": {"font_color": "#9C0006", "bg_color": "#FFC7CE"},
 }
-OUTPUT_STYLES = {"probability": "probability", "interval": "probability", "points": "points"}
+_OUTPUT_STYLES = {
+    "probability": "probability",
+    "interval": "probability",
+    "points": "points",
+    "prediction": "words",
+    "reasons": "words",
+}
 
 
 def make_styles(book: Any) -> dict[str, Any]:
@@ -89,8 +97,8 @@ def as_cells(rows: Rows) -> Rows:
 
 
 def _as_cell(value: Any) -> Any:
-    if isinstance(value, float) and len(repr(value)) > 17:
-        return float(f"{value:.16g}")
+    if isinstance(value, float):
+        return float(f"{value:.16g}") if value == value else None
     return None if value == "" else value
 
 
@@ -104,10 +112,9 @@ class Cases:
         self.first_output, self.width = len(model.inputs), len(model.inputs) + len(self._formulas)
         self._last_input = Cell("", 0, len(model.inputs) - 1).letters
         self.first_helper = self.first_output + len(row.results)
-        kinds = [OUTPUT_STYLES.get(o, "right") for o, names in row.outputs.items() for _ in names]
-        self._formula_styles = [
-            styles[kind] for kind in kinds + ["helper"] * len(row.helpers.formulas)
-        ]
+        self.kinds = [output for output, names in row.outputs.items() for _ in names]
+        kinds = [*map(_OUTPUT_STYLES.get, self.kinds), *["helper"] * len(row.helpers.formulas)]
+        self._formula_styles = [styles[str(kind)] for kind in kinds]
         self._input_styles = [styles["text"] if spec.is_text else None for spec in model.inputs]
 
     def lay_out(self, sheet: Any) -> None:
@@ -116,31 +123,26 @@ class Cases:
         for column, spec in enumerate(model.inputs):
             width = width_for([spec.name, *spec.levels[:200]])
             sheet.set_column(column, column, width, self._input_styles[column])
-        labels = (
-            [*model.classes, *(part.reason for part in model.card.parts)]
-            if model.card
-            else model.classes
-        )
-        for column, formula in enumerate(self.row.results, start=self.first_output):
-            holds_words = formula.title.startswith(("prediction", "reason"))
-            sheet.set_column(
-                column, column, width_for([formula.title, *(labels if holds_words else ())])
-            )
+        for column, width in enumerate(self.output_widths(), start=self.first_output):
+            sheet.set_column(column, column, width)
         sheet.set_column(self.first_helper, self.width - 1, 16, None, {"level": 1, "hidden": True})
 
+    def output_widths(self) -> list[float]:
+        model = self.row.model
+        reasons = [part.reason for part in model.card.parts] if model.card else []
+        words: dict[str, Sequence[Any]] = {"prediction": model.classes, "reasons": reasons}
+        pairs = zip(self.row.results, self.kinds, strict=True)
+        return [width_for([formula.title, *words.get(kind, ())]) for formula, kind in pairs]
+
     def write_header(self, sheet: Any, row: int) -> None:
+        inputs = self.row.model.inputs
+        titles = [spec.name for spec in inputs] + [formula.title for formula in self._formulas]
+        styles = ["header text" if spec.is_text else "header right" for spec in inputs]
+        styles += ["output words" if _OUTPUT_STYLES[k] == "words" else "output" for k in self.kinds]
+        styles += ["helper title"] * (len(titles) - len(styles))
         sheet.set_row(row, 21)
-        for column, spec in enumerate(self.row.model.inputs):
-            put(
-                sheet,
-                row,
-                column,
-                spec.name,
-                self._styles["header text" if spec.is_text else "header right"],
-            )
-        for column, formula in enumerate(self._formulas, start=self.first_output):
-            style = "output" if column < self.first_helper else "helper title"
-            put(sheet, row, column, formula.title, self._styles[style])
+        for column, (title, style) in enumerate(zip(titles, styles, strict=True)):
+            put(sheet, row, column, title, self._styles[style])
 
     def values(self, rows: Rows) -> Iterator[tuple[Any, ...]]:
         """For each case, what each formula comes to."""

@@ -192,10 +192,11 @@ class _Writer:
     def _write_check(self, sheet: Any) -> None:
         cases, styles, rows = self._cases, self._styles, _check_rows(self._model)
         found = list(cases.values(rows))
-        outputs = [output for output, names in cases.row.outputs.items() for _ in names]
+        outputs = cases.kinds
         top, last = 4, cases.width + len(outputs)
         cases.lay_out(sheet)
-        sheet.set_column(cases.width, last, 22)
+        for column, width in enumerate([*cases.output_widths(), 0], start=cases.width):
+            sheet.set_column(column, column, width + 10)
         sheet.freeze_panes(top, 0)
         put(sheet, 0, 0, "Does this program score as the model does?", styles["title"])
         agreed = Cell("", top, last).through(Cell("", top + len(found) - 1, last))
@@ -275,17 +276,12 @@ class _Writer:
 
 def _check_rows(model: Model) -> Rows:
     """Probes that a sheet can hold, less those so near a decision that it may go either way."""
-    rows = as_cells(probe_rows(model, resolution=RESOLUTION, ordinary=30))
+    rows = probe_rows(model, resolution=RESOLUTION, ordinary=30)
     finite = [
-        [not isinstance(v, float) or math.isfinite(v) for v in values] for values in rows.values()
+        math.inf not in row and -math.inf not in row for row in zip(*rows.values(), strict=True)
     ]
-    return thinned(
-        model,
-        rows,
-        np.logical_and.reduce(finite),
-        TOLERANCE,
-        min(_CHECK_ROWS, max(_CHECK_CELLS // len(rows), 10)),
-    )
+    most = min(_CHECK_ROWS, max(_CHECK_CELLS // len(rows), 10))
+    return as_cells(thinned(model, rows, np.array(finite), TOLERANCE, most))
 
 
 def _agreement(output: str, given: Cell, wanted: Cell, value: Any) -> str:
