@@ -24,7 +24,8 @@ def blocks(page, language):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True) for line in lines if line.startswith("logit2code ")]
+    found = (line.partition(" > ")[0] for line in lines if line.startswith("logit2code "))
+    return [shlex.split(line, comments=True) for line in found]
 
 
 def pages(having):

@@ -19,9 +19,9 @@ from logit2code.model.definition import Card, Definition
 from logit2code.model.inputs import Input, Label
 from logit2code.model.interval import interval_terms
 from logit2code.model.links import Floats
-from logit2code.model.naming import rule_text
+from logit2code.model.naming import rule_texts
 from logit2code.model.scoring import Scorer
-from logit2code.model.terms import Fill, Linear, Value, walk
+from logit2code.model.terms import Linear
 
 
 class Model(Definition):
@@ -104,13 +104,7 @@ class Model(Definition):
 
     def rules(self) -> dict[str, str]:
         """What each input does with a missing or unseen value, in words."""
-        fills: dict[str, set[float]] = {}
-        for linear in walk(self.logits):
-            for feature in linear.weights:
-                if isinstance(feature, Fill) and isinstance(raw := feature.argument.feature, Value):
-                    fills.setdefault(raw.name, set()).add(feature.value)
-        only = {name: values.pop() for name, values in fills.items() if len(values) == 1}
-        return {spec.name: rule_text(spec, only.get(spec.name)) for spec in self.inputs}
+        return rule_texts(self.inputs, self.logits)
 
     def to_json(self) -> str:
         return storage.dumps(self)

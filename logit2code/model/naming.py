@@ -1,5 +1,6 @@
 """Terms and rules in words, for coefficient tables and file headers."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from logit2code.model.inputs import Input, Label, Other, Slot
@@ -15,7 +16,9 @@ from logit2code.model.terms import (
     Product,
     Value,
     above,
+    arguments,
     readable_edge,
+    walk,
 )
 
 INTERCEPT = "(intercept)"
@@ -116,10 +119,23 @@ def kind_text(spec: Input) -> str:
     return f"number, {spec.low:.10g} to {spec.high:.10g}"
 
 
-def rule_text(spec: Input, fill: float | None) -> str:
-    """What happens to a missing or unseen value; `fill` is its replacement, if it has one."""
-    missing = "own weight" if fill is None else f"read as {fill:.10g}"
-    text = f"missing: {missing if spec.missing_ok else 'no score'}"
-    if spec.is_category:
-        text += f"; unseen: {'own weight' if spec.unseen_ok else 'no score'}"
-    return text
+def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, str]:
+    """What happens to each input's missing or unseen values."""
+    fills: dict[str, set[float]] = {}
+    weighted: set[str] = set()
+    for feature in (feature for linear in walk(logits) for feature in linear.weights):
+        if isinstance(feature, Fill) and isinstance(raw := feature.argument.feature, Value):
+            fills.setdefault(raw.name, set()).add(feature.value)
+        elif isinstance(feature, Fill) or (
+            isinstance(feature, Piece) and feature.slot == MISSING_BIN
+        ):
+            weighted |= arguments(feature)[0].gaps
+    rules = {}
+    for spec in inputs:
+        values = " or ".join(f"{value:.10g}" for value in sorted(fills.get(spec.name, ())))
+        parts = [f"read as {values}"] if values else []
+        parts += ["own weight"] if spec.name in weighted or not values else []
+        rules[spec.name] = f"missing: {', plus '.join(parts) if spec.missing_ok else 'no score'}"
+        if spec.is_category:
+            rules[spec.name] += f"; unseen: {'own weight' if spec.unseen_ok else 'no score'}"
+    return rules
