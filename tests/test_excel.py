@@ -216,9 +216,9 @@ def test_the_calculator(tmp_path):
 
 
 def test_names_levels_and_data_stay_text():
-    texts = ["=1+1", "+1", "@x", "{=A1}", "http://x", "007", "<r><t>x</t></r>"]
+    texts = ["=1+1", "+1", "@x", "{=A1}", "http://x", "SORT(A1)", "<r><t>x</t></r>"]
     inputs = [Input(text, tuple(texts)) for text in texts]
-    model = Model.assemble(inputs, ("=no", "=yes"), [build.level("=1+1", "007")])
+    model = Model.assemble(inputs, ("=no", "=yes"), [build.level("=1+1", "SORT(A1)")])
     export = l2c.to_workbook(model, dict.fromkeys(texts, texts))
     sheet = need("openpyxl").load_workbook(io.BytesIO(export.files["score.xlsx"]))["Score"]
     assert [(cell.value, cell.data_type) for cell in sheet[1][:7]] == [

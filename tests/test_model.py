@@ -1,6 +1,10 @@
 import json
 import math
+import os
+import pickle
 import random
+import subprocess
+import sys
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -270,3 +274,45 @@ def test_probes_are_mostly_unsaturated_and_include_rows_with_no_score(name):
     likeliest = model.predict_proba(probe_rows(model)).max(axis=1)
     assert (likeliest < 0.999).sum() > 80
     assert np.isnan(likeliest).sum() >= 4
+
+
+def test_oversized_and_tangled_files_end_quickly_under_a_cap(tmp_path):
+    need("resource")
+    document = json.loads(plain(1).to_json())
+    (tmp_path / "long.json").write_text(
+        json.dumps(document | {"shared": [{"terms": [{"value": "x0", "weight": 1}] * 1_000_001}]})
+    )
+    # Two equal towers of sums, each level reading the one below it in two ways.
+    for _ in range(2):
+        below = "x0"
+        for _ in range(definition.MAX_NESTING - 2):
+            terms = [{"apply": f, "to": [below, below], "weight": 0.5} for f in ("min", "max")]
+            below = len(document["shared"])
+            document["shared"].append({"constant": 0, "terms": terms})
+        document["conditions"].append({"argument": below, "relation": "!="})
+    (tmp_path / "tangled.json").write_text(json.dumps(document))
+    code = """if True:
+        import resource, pytest, logit2code as l2c
+        from logit2code import load, to_python, to_sql, to_excel
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+        pytest.raises(l2c.ModelError, load, "long.json").match("limit of 1,000,000")
+        model = load("tangled.json")
+        assert model.predict({"x0": [0, 1]})[0] is None
+        assert len(to_python(model).text + to_sql(model).text) < 50_000
+        pytest.raises(l2c.UnsupportedError, to_excel, model)
+    """
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=one_thread, check=True)
+
+
+def test_a_model_survives_pickling_into_another_process():
+    model = curved()
+    model.predict(probe_rows(model))
+    code = (
+        "import pickle, sys, logit2code as l; print(l.to_sql(pickle.load(sys.stdin.buffer)).text)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(model), capture_output=True, check=True
+    )
+    assert done.stdout.decode().split() == l2c.to_sql(model).text.split()

@@ -43,7 +43,7 @@ def is_ours(path: Path, model: "Model | None" = None) -> bool:
         return is_report(path, model)
     if path.name == CARD_FILE:
         return is_card(path, model)
-    return is_generated(path) and (model is None or model.fingerprint.encode() in _heading(path))
+    return is_generated(path, model)
 
 
 def check_replaceable(
@@ -65,18 +65,9 @@ def check_replaceable(
 
 def usual_files() -> list[str]:
     """Every name that `build` writes."""
-    from logit2code.targets.excel import ABOUT_FILE, FORMULA_FILE
+    from logit2code.targets.registry import USUAL_FILES
 
-    exports = [
-        "score.sql",
-        FORMULA_FILE,
-        ABOUT_FILE,
-        "score.xlsx",
-        "score.h",
-        "score.c",
-        "score.py",
-    ]
-    return [MODEL_FILE, *exports, CARD_FILE, REPORT_FILE]
+    return [MODEL_FILE, *USUAL_FILES, CARD_FILE, REPORT_FILE]
 
 
 def check_folder(
@@ -135,18 +126,6 @@ def _start(path: Path) -> bytes:
     """The first bytes, without white space."""
     with path.open("rb") as file:
         return b"".join(file.read(400).split())
-
-
-def _heading(export: Path) -> bytes:
-    """The part of an export that names its model."""
-    import zipfile
-
-    from logit2code.targets.excel import ABOUT_FILE, FORMULA_FILE
-
-    if export.suffix == ".xlsx":
-        with zipfile.ZipFile(export) as book:
-            return book.read("docProps/core.xml")
-    return _start(export.with_name(ABOUT_FILE) if export.name == FORMULA_FILE else export)
 
 
 def _is_among(path: Path, sources: Iterable[Path | None]) -> bool:

@@ -9,7 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logit2code.errors import ModelError
-from logit2code.model.definition import MAX_NESTING, Card, CardPart, Covariance, Definition
+from logit2code.model.definition import (
+    MAX_NESTING,
+    MAX_TERMS,
+    Card,
+    CardPart,
+    Covariance,
+    Definition,
+)
 from logit2code.model.inputs import Input, Other
 from logit2code.model.terms import (
     Apply,
@@ -79,7 +86,11 @@ def read(path: Path, model_type: type[ModelType]) -> ModelType:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ModelError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        document = json.loads(path.read_bytes())
+        content = path.read_bytes()
+        # Parsing takes many times the file's size in memory, so count first.
+        if content.count(b'"weight":') > MAX_TERMS:
+            raise ModelError(f"it has more terms than the limit of {MAX_TERMS:,}")
+        document = json.loads(content)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ModelError("it is not a logit2code model")
         version = _typed(document["version"], int)
@@ -90,7 +101,7 @@ def read(path: Path, model_type: type[ModelType]) -> ModelType:
     except (ModelError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ModelError(
-            f"The model file {path} is damaged ({cause}); restore it or make the model again."
+            f"The model file {path} is damaged or unfit ({cause}); make it again."
         ) from error
     raise ModelError(
         f"The model file {path} has format version {version}, and this release reads version "
@@ -174,6 +185,8 @@ class _Reader:
         self._document = document
         # An entry can name only earlier ones, so there are no cycles.
         self._shared: dict[int, Linear | Bins] = {}
+        # Equal sums become one object, or comparing two deep copies would take exponential time.
+        self._distinct: dict[Linear, Linear] = {}
         for place, entry in enumerate(_typed(document["shared"], list)):
             if "edges" in entry:
                 edges = tuple(map(_number, _typed(entry["edges"], list)))
@@ -238,7 +251,7 @@ class _Reader:
         linear = Linear(_number(entry["constant"]), weights, centres)
         if linear.depth > MAX_NESTING:
             raise ValueError(f"its terms nest deeper than the limit of {MAX_NESTING}")
-        return linear
+        return self._distinct.setdefault(linear, linear)
 
     def _argument(self, reference: Any) -> Linear:
         if isinstance(reference, str):

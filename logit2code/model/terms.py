@@ -63,6 +63,9 @@ class Bins:
     def __hash__(self) -> int:
         return self._hash
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Bins, (self.argument, self.edges)
+
 
 @dataclass(frozen=True, slots=True)
 class Piece:
@@ -118,6 +121,10 @@ class Linear:
 
     def __hash__(self) -> int:
         return self._hash
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without what is cached: the hash of a name differs from process to process."""
+        return Linear, (self.constant, self.weights, self.centres)
 
     def __add__(self, other: Linear | float) -> Linear:
         if isinstance(other, Linear):

@@ -20,6 +20,15 @@ TARGETS: dict[str, Callable[..., Export]] = {
 }
 _BESIDE_FORMULA = (excel.HELPERS_FILE, excel.ABOUT_FILE)
 _BARE = (excel.FORMULA_FILE, excel.HELPERS_FILE)  # with no room for a header
+USUAL_FILES = (
+    "score.sql",
+    *_BARE,
+    excel.ABOUT_FILE,
+    "score.xlsx",
+    "score.h",
+    "score.c",
+    "score.py",
+)
 _ENDINGS = {".sql": "sql", ".xlsx": "workbook", ".h": "c", ".py": "python"}
 
 
@@ -53,15 +62,16 @@ def _read(model: Model, target: str, *paths: Path) -> Export:
     return Export(model, target, files, options)
 
 
-def is_generated(path: Path) -> bool:
-    """Whether this is a file of an export, and so may be replaced by a newer one."""
+def is_generated(path: Path, model: Model | None = None) -> bool:
+    """Whether this is a file of an export, and if a model is given, of one from that model."""
+    mark = f"{MARK} {model.fingerprint if model else ''}".encode()
     if path.name in _BARE:
         path = path.with_name(excel.ABOUT_FILE)
     try:
         if path.suffix == ".xlsx":
             with zipfile.ZipFile(path) as book:
-                return MARK.encode() in book.read("docProps/core.xml")
+                return mark in book.read("docProps/core.xml")
         with path.open("rb") as file:
-            return MARK.encode() in file.read(200)
+            return mark in file.read(200)
     except (OSError, KeyError, zipfile.BadZipFile):
         return False

@@ -92,6 +92,10 @@ class Helpers(ExcelPrinter):
         first = Cell("Workings!", self._tables_row, 0, True, True).right(self.tables.index(values))
         return first.through(first.down(len(values) - 1))
 
+    def string(self, text: str) -> str:
+        """In parts, or XlsxWriter would take "SORT(" for a function and put a prefix on it."""
+        return "&".join(map(super().string, re.split(r"(?<=[A-Z]{3})(?=\()", text)))
+
     def _print_Read(self, node: Read) -> str:
         return node.name
 
