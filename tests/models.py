@@ -125,6 +125,21 @@ def binned():
     return Model.assemble(inputs, (False, True), [weighted(columns)], threshold=0.22)
 
 
+def coded():
+    inputs = [
+        Input("days", low=0, high=999, mean=6.2, whole=True, missing_ok=True),
+        Input("level", low=-999, high=3.5, mean=0.1),
+    ]
+    days, level = build.value("days"), build.value("level")
+    columns = [
+        build.scale(build.recode(days, [998, 999], 6), 6.2, 40),
+        build.equals(days, 999),
+        build.is_missing(days),
+        build.recode(level, [-999], 0.125),
+    ]
+    return Model.assemble(inputs, (0, 1), [weighted(columns, 2)])
+
+
 def sensors():
     inputs = [
         number("pressure", 101_280.0, 101_370.0),
@@ -196,6 +211,7 @@ ZOO = {
     "curved": curved,
     "steep": steep,
     "binned": binned,
+    "coded": coded,
     "sensors": sensors,
     "calibrated": calibrated,
     "awkward": awkward,

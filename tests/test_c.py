@@ -13,10 +13,21 @@ from support import assert_verified, need_program, run, unavailable
 import logit2code as l2c
 from logit2code.model import build
 from logit2code.model.core import Model
+from logit2code.model.inputs import Input
 
 ROOT = Path(__file__).parent.parent
 WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Werror"
-IN_INTEGERS = ["plain", "mixed", "binned", "sensors", "awkward", "many_levels", "softmax", "carded"]
+IN_INTEGERS = [
+    "plain",
+    "mixed",
+    "binned",
+    "coded",
+    "sensors",
+    "awkward",
+    "many_levels",
+    "softmax",
+    "carded",
+]
 CHIPS = ["cortex-m0", "cortex-m4f", "atmega328p"]
 
 
@@ -283,3 +294,35 @@ def test_the_sensor_example_runs_as_an_arduino_sketch(tmp_path):
         chip.terminate()
     assert "self-test passed" in said[0]
     assert "worn, per mille" in said[1]
+
+
+def test_a_text_level_that_looks_like_a_code_cannot_be_hit_by_accident(tmp_path):
+    model = l2c.from_coefficients({"k=10": 1.0, "k=2": -1.0}, levels={"k": ["1", "10", "2"]})
+    export = l2c.to_c(model, single_header=True)
+    export.write(tmp_path)
+    main = "int main(void) { score_input in = {2}; float p; return !score_probability(&in, &p); }"
+    (tmp_path / "main.c").write_text(f'#include "score.h"\n{main}')
+    shell("gcc main.c -o main", tmp_path)
+    assert subprocess.run([tmp_path / "main"], check=False).returncode == 0
+    assert_verified(export)
+
+
+@pytest.mark.parametrize("link", ["sigmoid", "softmax", "ovr"])
+def test_without_ranges_terms_that_cancel_give_no_score_rather_than_a_wrong_one(link, tmp_path):
+    gap = (build.value("end") - build.value("start")) / 1000
+    logits = [gap] if link == "sigmoid" else [gap * 0.5, gap, -gap]
+    model = Model.assemble(
+        [Input("start"), Input("end")], range(max(len(logits), 2)), logits, link=link
+    )
+    export = l2c.to_c(model)
+    rows = {"start": [10.0, 1.7e9, 0.0], "end": [60.0, 1.7e9 + 50, 1.7e9]}
+    assert [row[0] is not None for row in run(export, rows)["probability"]] == [True, False, True]
+    assert_verified(export)
+    export.write(tmp_path)
+    assert not shell(f"gcc -std=c89 {WARNINGS} -c score.c", tmp_path)
+
+
+def test_an_edited_enum_constant_is_caught():
+    export = l2c.to_c(mixed())
+    export.files["score.h"] = export.files["score.h"].replace("CLASS_DENY = 0", "CLASS_DENY = 1")
+    assert "enum constant" in l2c.verify(export).message

@@ -99,7 +99,7 @@ def test_as_a_script_it_scores_a_csv(tmp_path):
 
     header = "\ufeffnote," + ",".join(ROW)
     done = script(
-        f"{header}\r\n=1+1,40,,TRUE, gold,,post,ad,2.0,,false\r\né,old,,1,gold,,web,ad,2,,0\r\n"
+        f"{header}\r\n=1+1,40,,TRUE, gold,,post,ad,2.0,,false\r\né,4_0,,1,gold,,web,ad,2,,0\r\n"
     )
     first, second = csv.DictReader(io.StringIO(done.stdout.decode()))
     wanted = model.predict_proba({name: [value] for name, value in ROW.items()})[0, 1]

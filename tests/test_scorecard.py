@@ -172,3 +172,16 @@ def test_a_pipeline_that_fills_scales_and_bins_gives_a_whole_card():
 def test_what_cannot_be_a_card_is_refused(make, message):
     with pytest.raises(l2c.Error, match=message):
         make()
+
+
+def test_a_special_code_is_no_part_of_the_average_that_reasons_start_from():
+    rng = np.random.default_rng(0)
+    age = rng.integers(18, 90, 3_000).astype(float)
+    bad = rng.logistic(size=3_000) < (50 - age) / 15
+    coded = {"age": np.where(rng.random(3_000) < 0.3, 999, age)}
+    model = l2c.fit(coded, bad, special={"age": [999]}, terms=["log(age)"])
+    assert model.inputs[0].mean == pytest.approx(age.mean(), abs=1)
+    assert [c.term for c in model.coefficients()] == ["(intercept)", "age", "age=999", "log(age)"]
+    assert "999: read as" in model.rules()["age"]
+    for card in (l2c.scorecard(model), l2c.scorecard(model, data=coded)):
+        assert card.reasons({"age": [20, 89]}).tolist() == [["age"], [None]]

@@ -152,3 +152,11 @@ def test_files_are_read_back_with_their_options(model, tmp_path):
     assert len(paths) == sum(len(export.files) for export in found)
     for export in found:
         assert_verified(export)
+
+
+def test_the_wrong_kind_of_object_is_named(model):
+    with pytest.raises(l2c.Error, match="Model is not an export"):
+        l2c.verify(model)
+    for make in (*EXPORTERS.values(), l2c.scorecard):
+        with pytest.raises(l2c.Error, match="str is not a logit2code model"):
+            make("model.json")

@@ -15,6 +15,7 @@ no score. As a script it scores a CSV file: python score.py < data.csv > scored.
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import math
 import operator
@@ -95,7 +96,7 @@ def _number(value: Any) -> float:
 
 def _parse(cell: str) -> Any:
     try:
-        return float(cell)
+        return cell if "_" in cell else float(cell)  # float() would read 1_0 as 10
     except ValueError:
         return cell.strip()
 
@@ -134,4 +135,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with contextlib.suppress(BrokenPipeError):
+        sys.exit(main())

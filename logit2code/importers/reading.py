@@ -29,6 +29,7 @@ from logit2code.model.terms import (
     Level,
     Linear,
     Piece,
+    Value,
     above,
 )
 
@@ -36,8 +37,6 @@ T = TypeVar("T")
 
 TOLERANCE = 1e-7  # of a probability: well above rounding, far below any setting lost
 LOOSEST_TOLERANCE = 1e-4  # for a source that computes in float32, or cancels as many digits
-# A marker farther than this from its replacement would cancel too many digits in a sum.
-_NEAR_MARKER = 2_000.0
 
 
 class Reading:
@@ -178,9 +177,10 @@ class Reading:
             return Number(build.fill(linear, replacement), trace)
         marker = float(marker)
         found = self.number(self.marked(number, marker)).linear
-        if abs(replacement - marker) <= _NEAR_MARKER:
-            linear = linear + found * (replacement - marker)
+        if isinstance(linear.feature, Value):
+            linear = build.recode(linear, [marker], replacement)
         else:
+            # Only the source's own arithmetic says which raw value has become the marker.
             linear = build.product([build.shift(linear, replacement), 1.0 - found]) + replacement
         if trace:
             breaks = trace.raw_edges([marker, above(marker)])

@@ -74,6 +74,11 @@ def fill(linear: Linear, replacement: float) -> Linear:
     return Linear.of(Fill(linear, float(replacement)))
 
 
+def recode(linear: Linear, codes: Iterable[float], replacement: float) -> Linear:
+    """`replacement` where the Linear is missing or is one of the codes."""
+    return Linear.of(Fill(linear, float(replacement), tuple(sorted(set(map(float, codes))))))
+
+
 def is_missing(linear: Linear) -> Linear:
     names = sorted(linear.gaps)
     if not names:

@@ -44,7 +44,7 @@ def narrow_centres(linear: Linear, narrow: Callable[[float], float], negligible:
                 return Product(tuple(map(visit, factors)))
             case Apply(function, arguments):
                 return Apply(function, tuple(map(visit, arguments)))
-            case Fill(argument, value):
+            case Fill(argument, value, ()):
                 return Fill(visit(argument), value)
         return feature
 

@@ -225,6 +225,8 @@ def _any_frame(data: Any) -> Any:
 def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if type(value).__name__ == "Interval":  # from pandas.cut
+        return str(value)
     if isinstance(value, np.number | np.bool_ | np.str_) and not isinstance(value, np.timedelta64):
         value = value.item()
     elif isinstance(value, Decimal):

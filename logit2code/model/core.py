@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logit2code.errors import UnsupportedError
+from logit2code.errors import ModelError, UnsupportedError
 from logit2code.files import write_files
 from logit2code.model import links, storage
 from logit2code.model.centring import settle
@@ -123,6 +123,14 @@ class Model(Definition):
 
     def __repr__(self) -> str:
         return f"<Model {self.fingerprint}: {len(self.inputs)} inputs, classes {self.classes}>"
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise ModelError(
+            f"A {type(model).__name__} is not a logit2code model; make one with fit, load, "
+            "from_sklearn or their kin."
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

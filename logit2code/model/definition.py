@@ -183,8 +183,8 @@ class Definition:
             case Piece(bins, slot, power):
                 highest_power = 0 if slot == MISSING_BIN else MAX_DEGREE
                 return MISSING_BIN <= slot <= len(bins.edges) and 0 <= power <= highest_power
-            case Fill(_, value):
-                return math.isfinite(value)
+            case Fill(_, value, codes):
+                return all(map(math.isfinite, (value, *codes)))
             case Apply(function, arguments):
                 return ARITY.get(function) == len(arguments) and (
                     function != "power" or not arguments[1].weights

@@ -87,10 +87,13 @@ class Evaluator:
                 column = self._columns[name]
                 # A wide column stays wide in float32 until its centre has been taken off.
                 return column.astype(np.result_type(column, self._dtype), copy=False)
-            case Fill(argument, value):
+            case Fill(argument, value, codes):
                 raw = argument.feature
                 present = self._feature(raw) if isinstance(raw, Value) else self(argument)
-                return np.where(self.missing(argument.gaps), value, present)
+                replaced = self.missing(argument.gaps)
+                for code in codes:
+                    replaced |= present == code
+                return np.where(replaced, value, present)
             case Product(factors):
                 return reduce(operator.mul, map(self, factors))
             case Apply("power", (base, exponent)):

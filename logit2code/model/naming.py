@@ -1,6 +1,6 @@
 """Terms and rules in words, for coefficient tables and file headers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from logit2code.model.inputs import Input, Label, Other, Slot
@@ -15,8 +15,6 @@ from logit2code.model.terms import (
     Piece,
     Product,
     Value,
-    above,
-    arguments,
     readable_edge,
     walk,
 )
@@ -24,6 +22,8 @@ from logit2code.model.terms import (
 INTERCEPT = "(intercept)"
 _LONGEST_SUM = 6
 _DEEPEST = 5
+_MOST_CODES = 5
+_OWN_WEIGHT = "own weight"
 
 
 def number_text(number: float) -> str:
@@ -48,8 +48,8 @@ def bin_text(bins: Bins, slot: int, subject: str) -> str:
     if slot == len(edges):
         low, open_below = readable_edge(edges[-1])
         return f"{subject}{'>' if open_below else '>='}{number_text(low)}"
-    if slot and edges[slot] == above(edges[slot - 1]):
-        return f"{subject}={number_text(edges[slot - 1])}"
+    if (point := bins.point(slot)) is not None:
+        return f"{subject}={number_text(point)}"
     high, closed_above = readable_edge(edges[slot])
     text = f"{subject}{'<=' if closed_above else '<'}{number_text(high)}"
     if not slot:
@@ -120,22 +120,32 @@ def kind_text(spec: Input) -> str:
 
 
 def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, str]:
-    """What happens to each input's missing or unseen values."""
-    fills: dict[str, set[float]] = {}
-    weighted: set[str] = set()
+    """What happens to each input's missing values, special codes and unseen levels."""
+    found: dict[str, dict[str, set[str]]] = {spec.name: {} for spec in inputs}
     for feature in (feature for linear in walk(logits) for feature in linear.weights):
-        if isinstance(feature, Fill) and isinstance(raw := feature.argument.feature, Value):
-            fills.setdefault(raw.name, set()).add(feature.value)
-        elif isinstance(feature, Fill) or (
-            isinstance(feature, Piece) and feature.slot == MISSING_BIN
-        ):
-            weighted |= arguments(feature)[0].gaps
+        for name, case, effect in _special_cases(feature):
+            found[name].setdefault(case, set()).add(effect)
     rules = {}
     for spec in inputs:
-        values = " or ".join(f"{value:.10g}" for value in sorted(fills.get(spec.name, ())))
-        parts = [f"read as {values}"] if values else []
-        parts += ["own weight"] if spec.name in weighted or not values else []
-        rules[spec.name] = f"missing: {', plus '.join(parts) if spec.missing_ok else 'no score'}"
+        effects = {c: ", plus ".join(sorted(e, reverse=True)) for c, e in found[spec.name].items()}
+        missing = effects.pop("missing", _OWN_WEIGHT)
+        cases = [f"missing: {missing if spec.missing_ok else 'no score'}"]
+        cases += [f"{code}: {effect}" for code, effect in effects.items()][:_MOST_CODES]
+        cases += ["and so on"] * (len(effects) > _MOST_CODES)
         if spec.is_category:
-            rules[spec.name] += f"; unseen: {'own weight' if spec.unseen_ok else 'no score'}"
+            cases.append(f"unseen: {_OWN_WEIGHT if spec.unseen_ok else 'no score'}")
+        rules[spec.name] = "; ".join(cases)
     return rules
+
+
+def _special_cases(feature: Feature) -> Iterator[tuple[str, str, str]]:
+    """The input, its value in words, and what this feature does with that."""
+    match feature:
+        case Fill(Linear(feature=Value(name)), value, codes):
+            for case in ("missing", *map(number_text, codes)):
+                yield name, case, f"read as {value:.10g}"
+        case Fill(argument) | Piece(Bins(argument), -1):
+            yield from ((name, "missing", _OWN_WEIGHT) for name in argument.gaps)
+        case Piece(Bins(Linear(feature=Value(name))) as bins, slot):
+            if (code := bins.point(slot)) is not None:
+                yield name, number_text(code), _OWN_WEIGHT

@@ -15,7 +15,7 @@ from logit2code.model.columns import Coded
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.terms import raw_input, readable_edge, walk
+from logit2code.model.terms import Fill, Value, raw_input, readable_edge, special_codes, walk
 
 Rows = dict[str, list[Any]]
 Row = dict[str, Any]
@@ -70,6 +70,7 @@ class Space:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.numbers = [spec for spec in model.inputs if not spec.is_category]
+        self.codes = special_codes(model.logits)
         self.edges = _edges(model)
         self.ranges = self._ranges()
 
@@ -143,20 +144,27 @@ class Space:
     def _ranges(self) -> dict[str, tuple[float, float, float]]:
         """(low, middle, high) of each numeric input."""
         logit = self.model.logits[-1]
-        slopes = {
-            name: weight
-            for feature, weight in logit.weights.items()
-            if abs(weight) > 1e-20 and (name := raw_input(feature))
-        }
+        slopes = {}
+        for feature, weight in logit.weights.items():
+            raw = feature.argument.feature if isinstance(feature, Fill) else feature
+            if isinstance(raw, Value) and abs(weight) > 1e-20:
+                slopes[raw.name] = weight
         ranges = {}
         guessed = []
         for spec in self.numbers:
             reach = min(1 / abs(slopes.get(spec.name, 1.0)), 1e6)
             if spec.low is not None and spec.high is not None and spec.typical is not None:
-                ranges[spec.name] = (spec.low, spec.typical, spec.high)
+                # A code such as 999 at an end says nothing of where ordinary values lie.
+                codes, middle = self.codes.get(spec.name, ()), spec.typical
+                near = 3 * reach if spec.name in slopes else math.inf
+                low = max(spec.low, middle - near) if spec.low in codes else spec.low
+                high = min(spec.high, middle + near) if spec.high in codes else spec.high
+                ranges[spec.name] = (low, middle, high)
             elif spec.mean is not None:
                 ranges[spec.name] = (spec.mean - reach, spec.mean, spec.mean + reach)
-            elif edges := self.edges.get(spec.name):
+            elif (
+                edges := self.edges.get(spec.name)
+            ) and spec.name not in slopes.keys() & self.codes:
                 low, high = min(edges) - 1, max(edges) + 1
                 ranges[spec.name] = (low, low / 2 + high / 2, high)
             else:
@@ -179,6 +187,8 @@ def _edges(model: Model) -> dict[str, list[float]]:
         for bins in linear.groups.pieces:
             if bins.edges and (name := raw_input(bins.argument.feature)):
                 found.setdefault(name, {}).update((readable_edge(e)[0], None) for e in bins.edges)
+    for name, codes in special_codes(model.logits).items():
+        found.setdefault(name, {}).update(dict.fromkeys(sorted(codes)))
     return {name: list(edges) for name, edges in found.items()}
 
 

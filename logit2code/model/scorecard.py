@@ -11,7 +11,7 @@ import numpy as np
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model import build
 from logit2code.model.columns import Table, describe_numbers
-from logit2code.model.core import Model
+from logit2code.model.core import Model, require_model
 from logit2code.model.definition import Card, CardPart
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.inputs import UNSEEN, Input
@@ -26,6 +26,8 @@ from logit2code.model.terms import (
     Piece,
     Value,
     arguments,
+    raw_input,
+    special_codes,
 )
 
 BASE = "(base)"
@@ -59,8 +61,9 @@ def scorecard(
     """The same model with `points` at `odds`:1 against the positive class, `pdo` more a doubling.
 
     `whole` rounds every line of the card. `reasons` gives an input's code and wording in place of
-    its name. `data` gives the averages of unbinned inputs, where the model does not know them.
+    its name. `data` gives the averages of unbinned inputs, in place of the training ones.
     """
+    require_model(model)
     _check_scale(points, odds, pdo, reason_count)
     factor = pdo / math.log(2)
     shares = _shares(model)
@@ -76,7 +79,7 @@ def scorecard(
     for name, share in shares.items():
         spec, earned = model.by_name[name], share * -factor
         if (table := _as_table(earned, spec)) is None:
-            average = _average(spec, data)
+            average = _average(earned, spec, data)
             if average is None:
                 average = _stand_in(earned, spec)
                 guessed.append(f"{name!r} against {average:.6g}")
@@ -134,7 +137,9 @@ def _unit_text(feature: Feature, points: Linear) -> str:
     if centre := points.centres.get(feature):
         text += f" {'-' if centre > 0 else '+'} {number_text(abs(centre))}"
     if isinstance(feature, Fill):
-        text += f" (a missing {linear_text(feature.argument)} is {number_text(feature.value)})"
+        codes = "".join(f" or {number_text(code)}" for code in feature.codes)
+        name, value = linear_text(feature.argument), number_text(feature.value)
+        text += f" (a missing {name}{codes} is {value})"
     return f"per unit of {text}"
 
 
@@ -191,12 +196,10 @@ def _edges(linear: Linear) -> set[float] | None:
     for feature in linear.weights:
         if isinstance(feature, Value):
             return None
-        if isinstance(feature, Piece) and not feature.power:
-            subject = feature.bins.argument.feature
-            raw = subject.argument.feature if isinstance(subject, Fill) else subject
-            if isinstance(raw, Value) or not feature.bins.edges:
-                edges.update(feature.bins.edges)
-                continue
+        bins = feature.bins if isinstance(feature, Piece) and not feature.power else None
+        if bins and (raw_input(bins.argument.feature) or not bins.edges):
+            edges.update(bins.edges)
+            continue
         for argument in arguments(feature):
             if (inner := _edges(argument)) is None:
                 return None
@@ -252,10 +255,12 @@ def _below(points: Linear, spec: Input, average: float) -> Linear:
     return Linear(constant, lost, {feature: c for feature, c in centres.items() if c})
 
 
-def _average(spec: Input, data: Any) -> float | None:
-    if data is None or spec.mean is not None:
+def _average(points: Linear, spec: Input, data: Any) -> float | None:
+    if data is None:
         return spec.mean
-    return describe_numbers(spec.name, Table.of(data).numbers(spec.name)).mean
+    values = Table.of(data).numbers(spec.name)
+    codes = list(special_codes([points]).get(spec.name, ()))
+    return describe_numbers(spec.name, values[~np.isin(values, codes)]).mean
 
 
 def _stand_in(points: Linear, spec: Input) -> float:

@@ -172,8 +172,9 @@ class _Writer:
                 return {"category": name, "level": slot}
             case Piece(bins, slot, power):
                 return {"bins": self._place(bins), "slot": int(slot), "power": int(power)}
-            case Fill(argument, value):
-                return {"fill": self.argument(argument), "with": float(value)}
+            case Fill(argument, value, codes):
+                special = {"codes": list(codes)} if codes else {}
+                return {"fill": self.argument(argument), "with": float(value), **special}
             case Apply(function, arguments):
                 return {"apply": function, "to": list(map(self.argument, arguments))}
             case Product(factors):
@@ -271,7 +272,8 @@ class _Reader:
             bins = _typed(self._shared[_typed(term["bins"], int)], Bins)
             return Piece(bins, _typed(term["slot"], int), _typed(term["power"], int))
         if "fill" in term:
-            return Fill(self._argument(term["fill"]), _number(term["with"]))
+            codes = tuple(map(_number, _typed(term.get("codes", []), list)))
+            return Fill(self._argument(term["fill"]), _number(term["with"]), codes)
         if "apply" in term:
             return Apply(term["apply"], self._arguments(term["to"]))
         return Product(self._arguments(term["product"]))

@@ -56,6 +56,11 @@ class Bins:
         """The point from which a bin's polynomial is measured: its lower edge, if it has one."""
         return readable_edge(self.edges[max(slot - 1, 0)])[0] if self.edges else 0.0
 
+    def point(self, slot: int) -> float | None:
+        """The one value in the bin, if it holds just one."""
+        inside = 0 < slot < len(self.edges) and self.edges[slot] == above(self.edges[slot - 1])
+        return self.edges[slot - 1] if inside else None
+
     @cached_property
     def _hash(self) -> int:
         return hash((self.argument, self.edges))
@@ -81,10 +86,11 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Fill:
-    """`value` where an input that the argument needs is missing, else the argument."""
+    """The argument, or `value` where that is missing or is one of the special `codes`."""
 
     argument: Linear
     value: float
+    codes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,7 +279,7 @@ def arguments(feature: Feature) -> Sequence[Linear]:
 
 def raw_input(feature: Feature | None) -> str | None:
     """The input's name, if the feature is one input as it is or with its gaps filled."""
-    raw = feature.argument.feature if isinstance(feature, Fill) else feature
+    raw = feature.argument.feature if isinstance(feature, Fill) and not feature.codes else feature
     return raw.name if isinstance(raw, Value) else None
 
 
@@ -290,6 +296,19 @@ def walk(roots: Iterable[Linear]) -> Iterator[Linear]:
 
     for root in roots:
         yield from visit(root)
+
+
+def special_codes(roots: Iterable[Linear]) -> dict[str, set[float]]:
+    """For each numeric input that has any, the values that are treated apart from the rest."""
+    found: dict[str, set[float]] = {}
+    for feature in (feature for linear in walk(roots) for feature in linear.weights):
+        match feature:
+            case Fill(Linear(feature=Value(name)), _, codes) if codes:
+                found.setdefault(name, set()).update(codes)
+            case Piece(Bins(Linear(feature=Value(name))) as bins, slot):
+                if (code := bins.point(slot)) is not None:
+                    found.setdefault(name, set()).add(code)
+    return found
 
 
 def above(value: float) -> float:

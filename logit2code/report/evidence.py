@@ -11,6 +11,7 @@ from logit2code.model.columns import Codes, Table, describe_numbers
 from logit2code.model.core import Model
 from logit2code.model.inputs import MISSING, Input
 from logit2code.model.links import Floats
+from logit2code.model.terms import special_codes
 from logit2code.report.groups import lone_auc
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def _labels(model: Model, table: Table, target: str | None) -> Codes:
 def _is_training(model: Model, table: Table) -> bool:
     """Whether the rows have the statistics that the model recorded in training."""
     matches = []
-    as_long = table.rows == model.statistics.get("rows")
+    as_long, coded = table.rows == model.statistics.get("rows"), special_codes(model.logits)
     for spec in model.inputs:
         if spec.shares:
             counts = np.bincount(table.slots(spec), minlength=len(spec.levels))[: len(spec.levels)]
@@ -141,5 +142,7 @@ def _is_training(model: Model, table: Table) -> bool:
             seen = describe_numbers(spec.name, table.numbers(spec.name))
             same_mean = abs((seen.mean or 0.0) - spec.mean) <= 1e-4 * (spec.high - spec.low)
             same_ends = (seen.low, seen.high) == (spec.low, spec.high)
-            matches.append(same_ends and (same_mean or (as_long and not spec.whole)))
+            # The recorded mean is weighted, and leaves out any special codes.
+            excused = as_long and (not spec.whole or spec.name in coded)
+            matches.append(same_ends and (same_mean or excused))
     return bool(matches) and all(matches)

@@ -63,6 +63,10 @@ class Below(Node):
     """Below(value, edge): whether value < edge."""
 
 
+class Equal(Node):
+    """Equal(value, code): whether value == code."""
+
+
 class Test(Named):
     """Test(relation, value): whether `value relation 0`."""
 

@@ -31,6 +31,7 @@ from logit2code.symbolic.nodes import (
     Call,
     Choice,
     Column,
+    Equal,
     Filled,
     Lookup,
     Missing,
@@ -151,6 +152,8 @@ class _Translator:
         self._uses = Counter(tested)
         for linear in walk([*roots, *tested]):
             self._uses.update(part for f in linear.groups.single for part in arguments(f))
+            for fill in (f for f in linear.groups.single if isinstance(f, Fill)):
+                self._uses[fill.argument] += len(fill.codes)
             for bins, pieces in linear.groups.pieces.items():
                 self._uses[bins.argument] += len(bins.edges) + any(power for _, power in pieces)
 
@@ -200,21 +203,23 @@ class _Translator:
     def _factors(self, feature: Feature, centre: float) -> list[Expr]:
         if isinstance(feature, Product) and not centre:
             return [self.nested(factor) for factor in feature.factors]
-        if isinstance(feature, Fill) and centre and (missing := self.missing(feature.argument)):
-            # A narrow format may hold the replacement's distance from the centre, but not it.
-            present = minus(self.nested(feature.argument), centre)
-            return [choice([(missing, number(feature.value - centre))], present)]
+        if isinstance(feature, Fill):
+            return [self._fill(feature, centre)]
         return [minus(self._feature(feature), centre)]
+
+    def _fill(self, fill: Fill, centre: float) -> Expr:
+        missing, present = self.missing(fill.argument), self.nested(fill.argument)
+        if missing and isinstance(present, Column) and not centre and not fill.codes:
+            return Filled(present.name, number(fill.value))
+        tests = [*filter(None, [missing]), *(Equal(present, number(code)) for code in fill.codes)]
+        # A narrow format may hold the replacement's distance from the centre, but not it.
+        distance = number(fill.value - centre)
+        return choice([(test, distance) for test in tests], minus(present, centre))
 
     def _feature(self, feature: Feature) -> Expr:
         match feature:
             case Value(name):
                 return Column(name)
-            case Fill(argument, value):
-                missing, present = self.missing(argument), self.nested(argument)
-                if missing and isinstance(present, Column):
-                    return Filled(present.name, number(value))
-                return choice([(missing, number(value))] if missing else [], present)
             case Product(factors):
                 return times(1.0, [self.nested(factor) for factor in factors])
             case Apply("exp", (argument,)):
@@ -241,18 +246,22 @@ class _Translator:
             return value
 
         values = [polynomial(slot) for slot in range(len(bins.edges) + 1)]
+        firsts: list[tuple[Expr, Expr]] = []
+        if missing := self.missing(bins.argument):
+            firsts.append((missing, number(weights.get((MISSING_BIN, 0), 0.0))))
+        for slot in range(1, len(bins.edges)) if len(bins.edges) < _LONGEST_CHAIN else ():
+            if (point := bins.point(slot)) is not None and values[slot] != values[slot - 1]:
+                firsts.append((Equal(self.nested(bins.argument), number(point)), values[slot]))
+                values[slot] = values[slot - 1]
         # Neighbours that give the same value need no edge between them.
         kept = [slot for slot in range(len(bins.edges)) if values[slot] != values[slot + 1]]
-        branches = [
-            (Below(self.nested(bins.argument), number(bins.edges[s])), values[s]) for s in kept
-        ]
-        found = _search(branches, values[-1])
-        if missing := self.missing(bins.argument):
-            first = (missing, number(weights.get((MISSING_BIN, 0), 0.0)))
-            if isinstance(found, Choice):
-                return choice([first, *found.branches], found.default)
-            return choice([first], found)
-        return found
+        tests = (Below(self.nested(bins.argument), number(bins.edges[slot])) for slot in kept)
+        found = _search(
+            [(t, values[slot]) for t, slot in zip(tests, kept, strict=True)], values[-1]
+        )
+        if isinstance(found, Choice):
+            return choice([*firsts, *found.branches], found.default)
+        return choice(firsts, found)
 
 
 def _clipped(value: Expr, limit: float | None) -> Expr:

@@ -11,7 +11,7 @@ from sympy import Add, Expr, Float, Mul
 from sympy.printing.printer import Printer
 
 from logit2code.model.terms import readable_edge
-from logit2code.symbolic.nodes import Below, Test
+from logit2code.symbolic.nodes import Below, Equal, Test
 from logit2code.symbolic.program import terms_of
 
 INDENT = "    "
@@ -27,7 +27,7 @@ class CodePrinter(Printer):  # type: ignore[misc]
     printmethod = "_logit2code"
     loose: tuple[type, ...] = (Add,)  # nodes that need brackets inside a product
     space = " "
-    not_equal = "!="
+    equal, not_equal = "==", "!="
 
     def __call__(self, node: Expr) -> str:
         return str(self._print(node))
@@ -95,6 +95,9 @@ class CodePrinter(Printer):  # type: ignore[misc]
         value, edge = node.args
         limit, inclusive = narrow_edge(float(edge), self.narrow)
         return self.compare(self.operand(value), "<=" if inclusive else "<", self.literal(limit))
+
+    def _print_Equal(self, node: Equal) -> str:
+        return self.compare(self.operand(node.args[0]), self.equal, self(node.args[1]))
 
     def _print_Test(self, node: Test) -> str:
         relation = self.not_equal if node.name == "!=" else node.name

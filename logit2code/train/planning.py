@@ -24,8 +24,6 @@ from logit2code.train.partitions import Cuts, Partition
 from logit2code.train.survey import find_label
 from logit2code.train.wording import counted, listed
 
-_LARGEST_FOLDED_OFFSET = 30  # times the farthest that a value lies from the median
-
 
 def plan(data: Data, options: Options) -> Design:
     return _Planner(data, options).design()
@@ -69,14 +67,23 @@ class _Planner:
             found = survey.spreads[name]
             if not found.present:
                 return Input(name)
-            gaps = found.missing > 0
-            return Input(name, (), gaps, False, found.low, found.high, found.mean, found.whole)
+            gaps, mean = found.missing > 0, self._ordinary_mean(name, found.mean)
+            return Input(name, (), gaps, False, found.low, found.high, mean, found.whole)
         counts = survey.levels[name]
         levels: list[Any] = [level for level in counts if level is not MISSING]
         levels.sort()
         shares = tuple(counts[level] / survey.weight for level in levels)
         average = self._options.unseen == "average"
         return Input(name, tuple(levels), MISSING in counts, average, shares=shares)
+
+    def _ordinary_mean(self, name: str, mean: float) -> float:
+        """A code such as 999 is no part of the average, which reasons are measured from."""
+        if name not in self._options.special:
+            return mean
+        values, weights = self._held_values(name), self._data.held.weights()
+        present = ~np.isnan(values)
+        shares = present if weights is None else present * weights
+        return float(np.average(np.nan_to_num(values), weights=shares)) if shares.any() else mean
 
     def _is_constant(self, spec: Input) -> bool:
         if spec.name in self._survey.levels:
@@ -229,23 +236,10 @@ class _Planner:
 
     def _ordinary(self, spec: Input) -> Linear:
         """A numeric input, with its median in the place of a gap or a special code."""
-        name, special = spec.name, self._options.special.get(spec.name, ())
-        linear = build.value(name)
-        if spec.missing_ok:
-            linear = build.fill(linear, self._median(name))
-        if not special:
-            return linear
-        edges = self._options.edges(name)
-        cuts = Cuts(() if isinstance(edges, str) else tuple(edges or ()), tuple(special))
-        features, median = cuts.features(name), self._median(name)
-        kept = [slot for slots in cuts.bins for slot in slots] + [-1] * spec.missing_ok
-        is_kept = Linear(0.0, {features[slot]: 1.0 for slot in kept})
-        is_special = Linear(0.0, {features[cuts.slot_of(code)]: 1.0 for code in special})
-        distances = np.abs(self._held_values(name) - median)
-        centre = 0.0 if (distances > abs(median) / _LARGEST_FOLDED_OFFSET).any() else median
-        # Multiplied by zero, since subtracting a code such as 99999999 again would cost digits.
-        masked = build.product([build.shift(linear, centre), is_kept])
-        return masked + is_special * (median - centre) + centre
+        name, raw = spec.name, build.value(spec.name)
+        if special := self._options.special.get(name):
+            return build.recode(raw, special, self._median(name))
+        return build.fill(raw, self._median(name)) if spec.missing_ok else raw
 
     def _held_values(self, name: str) -> NDArray[Any]:
         values = self._data.held.values(name).astype(float)

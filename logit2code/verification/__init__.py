@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logit2code.errors import EngineError, EngineMissingError
+from logit2code.errors import EngineError, EngineMissingError, Error
 from logit2code.model.columns import Table
 from logit2code.model.core import Model
 from logit2code.model.probes import Rows, evenly, plain_rows, probe_rows
@@ -52,6 +52,10 @@ def verify(export: Export, data: Any = None, engine: str | None = None) -> Repor
 
     `engine` picks another engine than the target's usual one; docs/verifying.md lists them.
     """
+    if not isinstance(export, Export):
+        raise Error(
+            f"A {type(export).__name__} is not an export; pass what to_sql or its kin gave."
+        )
     label = export.target
     try:
         runner = make_runner(export, engine)

@@ -1,5 +1,8 @@
 """scikit-learn's classifiers, and the wrappers around them."""
 
+import math
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,11 +20,13 @@ from logit2code.importers.sklearn.glum import GLUM_MODELS, glum_names, glum_outc
 from logit2code.importers.sklearn.optbinning import binning_process
 from logit2code.model import build
 from logit2code.model.centring import settle
-from logit2code.model.links import Link, sigmoid
+from logit2code.model.links import Floats, Link, sigmoid
 from logit2code.model.terms import Bins, Linear, fold
 
 Columns = Sequence[Column]
 
+_LARGEST_LOGIT = -math.log(sys.float_info.epsilon)
+_NEGLIGIBLE = 1e-10
 _LOGISTIC = ("sklearn.LogisticRegression", "sklearn.LogisticRegressionCV", "sklearn.SGDClassifier")
 # These have a linear score but no probability, until they are calibrated.
 _MARGINS = ("sklearn.LinearSVC", "sklearn.RidgeClassifier", "sklearn.RidgeClassifierCV")
@@ -192,12 +197,19 @@ def _calibrated(reading: Reading, model: Any, columns: Columns, path: str) -> Ou
         if not hasattr(member.estimator, "decision_function"):
             raise UnsupportedError("its estimator has no decision_function; calibrate only once")
         [score], [calibrator] = base.logits, member.calibrators
+        by_probability = _calibrates_probabilities(member.estimator)
+        if by_probability and getattr(member.estimator, "loss", None) == "modified_huber":
+            raise UnsupportedError("it calibrates a modified Huber probability; use another loss")
         if method == "isotonic":
-            members.append(_isotonic(reading, _settled(reading, score), calibrator))
-        elif method == "sigmoid":
-            members.append(score * -float(calibrator.a_) - float(calibrator.b_))
+            members.append(_isotonic(reading, _settled(reading, score), calibrator, by_probability))
+            continue
+        if method == "sigmoid":
+            slope, offset = -float(calibrator.a_), -float(calibrator.b_)
         else:
-            members.append(score * (2.0 * float(calibrator.beta_)))
+            slope, offset = float(calibrator.beta_) * (1.0 if by_probability else 2.0), 0.0
+        if by_probability:
+            score = _recovered(reading, score, math.exp(abs(offset) - abs(slope) * _LARGEST_LOGIT))
+        members.append(score * slope + offset)
     classes = labels(model.classes_, "classes")
     if len(members) == 1:
         return Outcome(classes, (members[0],), link)
@@ -206,20 +218,49 @@ def _calibrated(reading: Reading, model: Any, columns: Columns, path: str) -> Ou
     return Outcome(classes, (fold(members, [1 / len(members)] * len(members)),), "identity")
 
 
+def _calibrates_probabilities(estimator: Any) -> bool:
+    """From 1.10, scikit-learn calibrates `predict_proba` where there is one."""
+    major, minor = re.findall(r"\d+", sys.modules["sklearn"].__version__)[:2]
+    return (int(major), int(minor)) >= (1, 10) and hasattr(estimator, "predict_proba")
+
+
+def _recovered(reading: Reading, logit: Linear, effect: float) -> Linear:
+    """The logit as it comes back from a probability that was clipped at an epsilon.
+
+    `effect` is the most that this can change the result. Leaving it out keeps the model linear.
+    """
+    reading.allow_noise(effect)
+    if effect < _NEGLIGIBLE:
+        return logit
+    return build.clip(_settled(reading, logit), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
 def _settled(reading: Reading, logit: Linear) -> Linear:
     return settle(logit, [describe(reading, name) for name in logit.names])
 
 
-def _isotonic(reading: Reading, score: Linear, calibrator: Any) -> Linear:
-    """Straight lines between the thresholds, and level beyond them."""
+def _isotonic(reading: Reading, score: Linear, calibrator: Any, by_probability: bool) -> Linear:
     reading.allow_dtype(calibrator.X_thresholds_.dtype)
     xs, ys = calibrator.X_thresholds_.astype(float), calibrator.y_thresholds_.astype(float)
-    bins = Bins(score, tuple(xs.tolist()))
+    if not by_probability:
+        return _through(score, xs, ys)
+    # Thresholds crowd towards 1, where a probability has few digits left. So the upper half is a
+    # curve in 1 - p, which has them all, though the original itself loses them.
+    reading.allow_noise(4 * sys.float_info.epsilon * np.max(np.diff(ys) / np.diff(xs), initial=0))
+    middle, low, high = float(np.interp(0.5, xs, ys)), xs < 0.5, xs > 0.5
+    lower = _through(build.apply("sigmoid", score), np.r_[xs[low], 0.5], np.r_[ys[low], middle])
+    rises = np.r_[ys[high][::-1] - middle, 0.0]
+    return lower + _through(build.apply("sigmoid", -score), np.r_[1 - xs[high][::-1], 0.5], rises)
+
+
+def _through(argument: Linear, xs: Floats, ys: Floats) -> Linear:
+    """Straight lines between the points, and level beyond them."""
+    bins = Bins(argument, tuple(xs.tolist()))
     lines = [
         [ys[index] + slope * (bins.origin(index + 1) - xs[index]), slope]
         for index, slope in enumerate(np.diff(ys) / np.diff(xs))
     ]
-    return build.piecewise(score, bins.edges, [[ys[0]], *lines, [ys[-1]]])
+    return build.piecewise(argument, bins.edges, [[ys[0]], *lines, [ys[-1]]])
 
 
 def _scorecard_columns(reading: Reading, card: Any, columns: Columns) -> Columns:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from logit2code.model.columns import Table
-from logit2code.model.core import Model
+from logit2code.model.core import Model, require_model
 from logit2code.model.inputs import MISSING, UNSEEN
-from logit2code.model.naming import label_text
 from logit2code.model.probes import Space, as_rows
 from logit2code.targets.c import spelling
 from logit2code.targets.c.fields import INVALID_LEVEL, Category
@@ -39,6 +38,7 @@ def to_c(
     For precision "fixed", `ranges` replaces inputs' training ranges, and the arithmetic is widened
     until no input within them can put the probability off by more than `max_error`.
     """
+    require_model(model)
     limits = {key: np.asarray(ends, dtype=object).tolist() for key, ends in (ranges or {}).items()}
     layout = Layout(model, name, precision, single_header, self_test, max_error, limits)
     options = {"precision": precision} | changed_options(layout)
@@ -59,7 +59,7 @@ def to_c(
         "readers": names.readers,
         "fields": fields,
         "categories": [field for field in fields if isinstance(field, Category)],
-        "classes": [(names.constant(f"class {label_text(c)}"), quoted(c)) for c in model.classes],
+        "classes": list(zip(layout.class_constants, map(quoted, model.classes), strict=True)),
         "card": card,
         "reasons": [names.constant(f"reason {part.name}") for part in card.parts] if card else [],
         "out": layout.result_type,

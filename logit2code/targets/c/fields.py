@@ -1,5 +1,6 @@
 """The fields of the input struct, and the codes of each category."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from logit2code.targets.c.spelling import Names
 
 _SMALL = 30_000  # an int has 16 bits on AVR
 INVALID_LEVEL = -32_765
+_NUMERAL = re.compile(r"\s*[-+]?[\d.,]+\s*")
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class Category(Field):
         if self.own_values:
             own: dict[Slot, int] = {level: int(level) for level in levels}
             return {MISSING: INVALID_LEVEL - 2, **own, UNSEEN: INVALID_LEVEL - 1}
-        # A zeroed field is missing. Other numbers get codes that nobody would take for a value.
-        first = 0 if self.spec.is_text else -_SMALL
+        # A zeroed field is missing. But where a level could be mistaken for a code, as "2" could,
+        # the codes lie far from any such number.
+        is_words = self.spec.is_text and not any(_NUMERAL.fullmatch(str(v)) for v in levels)
+        first = 0 if is_words else -_SMALL
         slots: list[Slot] = [MISSING, *levels, UNSEEN]
         return {slot: first + place for place, slot in enumerate(slots)}
 

@@ -8,12 +8,13 @@ and at last compute in double.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logit2code.model import links
+from logit2code.model import build, links
 from logit2code.model.centring import narrow_centres, settle
 from logit2code.model.columns import Table
 from logit2code.model.core import Model
@@ -21,7 +22,17 @@ from logit2code.model.definition import Definition
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.links import Floats
 from logit2code.model.probes import HUGE, Space
-from logit2code.model.terms import Apply, Linear, Piece, Product, arguments, raw_input, walk
+from logit2code.model.terms import (
+    Apply,
+    Feature,
+    Linear,
+    Piece,
+    Product,
+    arguments,
+    fold,
+    raw_input,
+    walk,
+)
 
 TOLERANCE = 1e-5
 _ALLOWED = TOLERANCE / 2  # on the trial rows; the rest is for other rows and for the sigmoid
@@ -47,6 +58,18 @@ class Plan:
             return linear
         settled = settle(linear, self.model.inputs, budget) if budget < math.inf else linear
         return narrow_centres(settled, lambda centre: float(np.float32(centre)), 1e-7)
+
+    @cached_property
+    def unknown_size(self) -> Linear | None:
+        """The summed size of the terms whose inputs have no known range, if two could cancel."""
+        unknown = _without_range(self.model)
+        weights: dict[Feature, float] = {}
+        for logit in self.model.logits if self.real == "float" else ():
+            for feature, weight in logit.groups.single.items():
+                if Linear.of(feature).names & unknown:
+                    weights[feature] = max(abs(weight), weights.get(feature, 0.0))
+        sizes = [build.apply("abs", Linear.of(feature)) for feature in weights]
+        return fold(sizes, weights.values()) if len(sizes) > 1 else None
 
     def field_type(self, name: str) -> str:
         return self.wide.get(name, self.real)
@@ -77,8 +100,12 @@ def _jumps_on_computed_values(model: Model) -> bool:
 
 def _cancels_unknown_sizes(model: Model) -> bool:
     """A large intercept, and no range to tell which input it belongs to."""
-    unknown = any(not spec.is_category and spec.typical is None for spec in model.inputs)
-    return unknown and any(abs(logit.constant) > 40 for logit in model.logits)
+    is_large = any(abs(logit.constant) > 40 for logit in model.logits)
+    return is_large and bool(_without_range(model))
+
+
+def _without_range(model: Definition) -> set[str]:
+    return {spec.name for spec in model.inputs if not spec.is_category and spec.typical is None}
 
 
 def _candidates(model: Model, space: Space) -> Iterator[Plan]:
@@ -134,8 +161,9 @@ class _Trial:
             if not spec.whole:
                 low, _, high = space.ranges[spec.name]
                 values += rng.uniform(-1e-4, 1e-4, len(values)) * (high - low)  # every digit counts
-            if spec.missing_ok:
-                values[rng.random(len(values)) < 0.05] = np.nan
+            if odd := [*sorted(space.codes.get(spec.name, ())), *[np.nan] * spec.missing_ok]:
+                chosen = rng.random(len(values)) < 0.05
+                values[chosen] = rng.choice(odd, chosen.sum())
         self._ordinary = Table(ordinary).read(model.inputs)
         self._ordinary_logits = model.logit_values(ordinary)
         # Each input huge on its own, then all together, with either sign.

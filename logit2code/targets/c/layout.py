@@ -9,6 +9,7 @@ from typing import Any
 from logit2code.errors import Error
 from logit2code.model.centring import relative
 from logit2code.model.core import Model
+from logit2code.model.naming import label_text
 from logit2code.targets.c import floating, spelling
 from logit2code.targets.c.fields import Category, Field, make_fields
 from logit2code.targets.c.fixed import stated_bound
@@ -64,6 +65,10 @@ class Layout:
             for name in self.model.by_name
         }
         return make_fields(self.model, self.names, types)
+
+    @cached_property
+    def class_constants(self) -> list[str]:
+        return [self.names.constant(f"class {label_text(c)}") for c in self.model.classes]
 
     @property
     def result_type(self) -> str:

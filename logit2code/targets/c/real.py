@@ -23,7 +23,7 @@ _POINTS_BUDGET = 400.0
 
 def real_context(model: Model, plan: Plan, names: Names, fields: Sequence[Field]) -> dict[str, Any]:
     printer = CPrinter(plan, names, fields)
-    program = express(plan.model)
+    program = express(plan.model, [plan.unknown_size] if plan.unknown_size else [])
     bodies = {"sum": _body(printer, plan, program)}
     if card := model.card:
         extras = {
@@ -44,6 +44,7 @@ def real_context(model: Model, plan: Plan, names: Names, fields: Sequence[Field]
         "helpers": printer.helpers | ({"cap"} if plan.caps else set()),
         "libm": sorted(printer.libm),
         "caps": plan.caps,
+        "sized": plan.unknown_size is not None,
         "polynomial": [c / 2 ** (halvings * p) for p, c in enumerate(polynomial)][::-1],
         "lanes": _lanes(plan, fields),
         "halvings": halvings,
@@ -54,7 +55,7 @@ def _lanes(plan: Plan, fields: Sequence[Field]) -> dict[str, Any] | None:
     """For a batch over a struct that is all floats with a weight each, which vectorises."""
     logit, features = plan.model.logits[0], [Value(field.spec.name) for field in fields]
     is_plain = set(logit.weights) == set(features) and not plan.model.all_conditions
-    if not is_plain or plan.model.link != "sigmoid" or plan.wide:
+    if not is_plain or plan.model.link != "sigmoid" or plan.wide or plan.unknown_size:
         return None
     return {
         "count": min(_LANES, len(fields)),

@@ -1,7 +1,7 @@
 """What each input adds to the logits, for the models that integers can compute."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -13,7 +13,7 @@ from logit2code.model.evaluate import Evaluator
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import feature_text, linear_text
-from logit2code.model.terms import Feature, Level, Linear, Piece, raw_input
+from logit2code.model.terms import Feature, Fill, Level, Linear, Piece, Value, above, raw_input
 
 MARGIN = 0.25  # of the training range, on each side
 
@@ -57,6 +57,9 @@ def level_tables(model: Model) -> dict[str, Floats]:
 def _input_of(feature: Feature) -> str | None:
     if isinstance(feature, Piece):
         return None if feature.power else raw_input(feature.bins.argument.feature)
+    if isinstance(feature, Fill):
+        raw = feature.argument.feature
+        return raw.name if isinstance(raw, Value) else None
     return feature.name if isinstance(feature, Level) else raw_input(feature)
 
 
@@ -81,9 +84,15 @@ def _terms_by_input(model: Model) -> dict[str, list[list[Feature]]]:
     return terms
 
 
+def _edges(feature: Feature) -> Sequence[float]:
+    if isinstance(feature, Fill):
+        return [*feature.codes, *map(above, feature.codes)]
+    return feature.bins.edges if isinstance(feature, Piece) else ()
+
+
 def _shape(model: Model, spec: Input, terms: list[list[Feature]], ranges: Ranges) -> Shape:
     low, high, whole = _range(spec, ranges.get(spec.name))
-    edges = sorted({e for fs in terms for f in fs if isinstance(f, Piece) for e in f.bins.edges})
+    edges = sorted({edge for features in terms for f in features for edge in _edges(f)})
     points = np.array([math.nextafter(edges[0], -math.inf) if edges else 0.0, *edges, math.nan])
     evaluate = Evaluator(model.by_name, {spec.name: points}, len(points))
     slopes, at_zero, steps, if_missing = [], [], [], []
@@ -97,7 +106,13 @@ def _shape(model: Model, spec: Input, terms: list[list[Feature]], ranges: Ranges
         at_zero.append(
             -sum((Fraction(straight[f]) * Fraction(c) for f, c in centres.items()), Fraction())
         )
-        steps.append(evaluate(stepped)[:-1])
+        # At a special code, a step takes the line to where the code's replacement would be.
+        detours = sum(
+            weight * (f.value - points[:-1]) * np.isin(points[:-1], f.codes)
+            for f, weight in straight.items()
+            if isinstance(f, Fill)
+        )
+        steps.append(evaluate(stepped)[:-1] + detours)
         if_missing.append(evaluate(stepped)[-1] + evaluate(Linear(0.0, straight, centres))[-1])
     return Shape(
         spec,

@@ -40,7 +40,7 @@ class TooLongError(UnsupportedError):
 
 
 class ExcelPrinter(CodePrinter):
-    space, not_equal = "", "<>"
+    space, equal, not_equal = "", "=", "<>"
 
     def __init__(
         self,

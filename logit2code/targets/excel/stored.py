@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sympy import Add, Expr, Float, Mul
 
 from logit2code.model.evaluate import FUNCTIONS
-from logit2code.symbolic.nodes import Below, Call, Choice, Column, Filled, Lookup, Missing
+from logit2code.symbolic.nodes import Below, Call, Choice, Column, Equal, Filled, Lookup, Missing
 
 _FUNCTIONS = FUNCTIONS | {"exp": np.exp, "power": np.power}
 
@@ -44,6 +44,8 @@ class Stored:
                 return reduce(operator.or_, (np.isnan(self(column)) for column in node.args))
             case Below():
                 return self(node.args[0]) < self(node.args[1])
+            case Equal():
+                return self(node.args[0]) == self(node.args[1])
             case Choice():
                 tests, values = zip(*((self(t), self(v)) for t, v in node.branches), strict=True)
                 return np.select(tests, values, self(node.default))

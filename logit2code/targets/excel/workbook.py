@@ -11,7 +11,7 @@ import xlsxwriter
 
 from logit2code.errors import DataError
 from logit2code.model.columns import Table
-from logit2code.model.core import Model
+from logit2code.model.core import Model, require_model
 from logit2code.model.naming import label_text
 from logit2code.model.probes import Row as Case
 from logit2code.model.probes import Rows, plain_rows, probe_rows, thinned
@@ -36,6 +36,7 @@ _BLOCK_CELLS = 200_000
 
 def to_workbook(model: Model, data: Any = None) -> Export:
     """A workbook with no macros, whose sheet Score is filled from `data` if that is given."""
+    require_model(model)
     table = None if data is None else Table.of(data)
     if table is not None and table.rows >= MOST_ROWS:
         raise DataError(f"A sheet holds {MOST_ROWS - 1:,} cases, not {table.rows:,}; pass fewer.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from logit2code.model.core import Model
+from logit2code.model.core import Model, require_model
 from logit2code.model.interval import interval_terms
 from logit2code.model.outputs import chosen_outputs, column_names
 from logit2code.model.terms import Linear
@@ -18,6 +18,7 @@ FILE = "score.py"
 
 def to_python(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
     """`outputs` picks what `score(row)` and the script give, as in `to_sql`."""
+    require_model(model)
     chosen = chosen_outputs(model, outputs)
     options = {} if outputs is None else {"outputs": list(chosen)}
     printer = PythonPrinter(model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from logit2code.model.core import Model
+from logit2code.model.core import Model, require_model
 from logit2code.targets.export import Export, changed_options
 from logit2code.targets.header import header_lines, quoted
 from logit2code.targets.rendering import render
@@ -41,6 +41,7 @@ def to_sql(
     `name` is that of the view or function. `where` is SQL, and is written as it is given.
     `columns` maps inputs to the table's own column names.
     """
+    require_model(model)
     chosen = None if outputs is None else _listed(outputs)
     request = Request(
         model, dialect, table, _listed(keep), chosen, form, name, where, dict(columns or {}), schema

@@ -29,7 +29,7 @@ def case(branches: Sequence[Branch], default: str | None = None, subject: str = 
 
 
 class SqlPrinter(CodePrinter):
-    not_equal = "<>"
+    equal, not_equal = "=", "<>"
 
     def __init__(
         self,

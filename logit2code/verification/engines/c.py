@@ -104,7 +104,16 @@ class CRunner(Runner):
                 columns.append(values if name in macros else self._field_values(name, values))
         np.array(columns, dtype=float).T.tofile(folder / "rows.bin")
         count = len(columns[0])
-        context = context | {"fields": layout.fields, "texts": texts, "macros": macros}
+        constants = {name: index for index, name in enumerate(layout.class_constants)}
+        for field in layout.fields:
+            if isinstance(field, Category):
+                constants |= {field.constants[slot]: code for slot, code in field.codes.items()}
+        context = context | {
+            "fields": layout.fields,
+            "texts": texts,
+            "macros": macros,
+            "constants": constants,
+        }
         harness = render("verify_host.c.j2", count=count, string=spelling.string, **context)
         (folder / "verify_main.c").write_text(harness)
         run_program([*self._compiler, "verify_main.c", *sources, "-lm", "-o", "verify.exe"], folder)
