@@ -66,7 +66,7 @@ static int score_sum(const score_input *in, float *z)
         - (3.4199615f * in->mean_compactness)
         - (8.515142f * in->mean_concavity)
         - (35.132652f * in->mean_concave_points);
-    return ((score_is_finite(z[0]) != 0)) ? SCORE_OK : SCORE_BAD_NUMBER;
+    return (score_is_finite(z[0]) != 0) ? SCORE_OK : SCORE_BAD_NUMBER;
 }
 
 int score_probability(const score_input *in, float *out)

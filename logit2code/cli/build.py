@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _FOLDS = 5
 _ROWS_MEASURED = 100_000
 _TERMS_PRINTED = 60
+_WORKBOOK_CELLS = 100_000
 
 
 def build(
@@ -69,7 +70,8 @@ def build(
         rows = training.table.sample(_ROWS_MEASURED)
         evidence, validation = _measure(training, model, rows, cv, seed, say)
         later = read_sample(newer, model, reading).frame if newer else None
-        options = {**exporting, "data": next(training.table.batches()).head(WORKBOOK_ROWS)}
+        shown = min(WORKBOOK_ROWS, _WORKBOOK_CELLS // len(model.inputs))
+        options = {**exporting, "data": next(training.table.batches()).head(shown)}
         exports, notes = make_exports(targets, model, options, say)
         checks = run_checks(exports, rows, say)
         files: dict[str, str | bytes] = {output.MODEL_FILE: model.to_json()}

@@ -56,6 +56,7 @@ class Table:
         # A frame made from an array has the array's names.
         self._names = [f"x{label}" if type(label) is int else str(label) for label in labels]
         self._places: dict[str, int] = {}
+        self._read: dict[object, NDArray[Any]] = {}
 
     @staticmethod
     def of(data: Any) -> "Table":
@@ -110,7 +111,10 @@ class Table:
 
     def numbers(self, name: str) -> NDArray[Any]:
         """A numeric input: NaN where it is missing, infinity where it is not a number."""
-        column = self.typed(name)
+        source = self.source(name)
+        if isinstance(source, list) and float in map(type, source):
+            return np.array([v if type(v) is float else _number(_plain(v)) for v in source])
+        column = typed_column(source)
         if not isinstance(column, Coded):
             return column
         values = np.array([_number(value) for value in column.values], dtype=float)
@@ -130,7 +134,13 @@ class Table:
         return np.array([_slot(spec, v) for v in column.values], dtype=np.intp)[column.codes]
 
     def read(self, inputs: Iterable[Input]) -> dict[str, NDArray[Any]]:
-        return {i.name: self.slots(i) if i.is_category else self.numbers(i.name) for i in inputs}
+        """The inputs' columns. They are kept, so a Table is cheap to score a second time."""
+        columns = {}
+        for spec in inputs:
+            if (key := (spec.name, spec.levels)) not in self._read:
+                self._read[key] = self.slots(spec) if spec.is_category else self.numbers(spec.name)
+            columns[spec.name] = self._read[key]
+        return columns
 
 
 def typed_column(column: Any) -> NDArray[Any] | Coded:
@@ -240,7 +250,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _number(value: Any) -> float:
-    if value is None or value == "":
+    if value is None or (isinstance(value, str) and not value):
         return math.nan
     return float(value) if _is_number(value) else math.inf
 
