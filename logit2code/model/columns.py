@@ -103,7 +103,7 @@ class Table:
 
     def typed(self, name: str) -> NDArray[Any] | Coded:
         """A NumPy array if the column is boolean or numeric (NaN for missing), else Coded."""
-        return typed_column(self._column(self.place(name)))
+        return typed_column(self.source(name))
 
     def source(self, name: str) -> Any:
         """The column as its own library holds it, with Arrow's seen through Polars."""
@@ -145,6 +145,8 @@ class Table:
 
 def typed_column(column: Any) -> NDArray[Any] | Coded:
     """Any one-dimensional column as a numeric array or as Coded values."""
+    if isinstance(column, Coded):
+        return column
     library = type(column).__module__.partition(".")[0]
     if library == "pyarrow":
         import polars

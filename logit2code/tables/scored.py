@@ -3,14 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from logit2code.errors import Error
-from logit2code.model.columns import Coded, Table
+from logit2code.model.columns import Table
 from logit2code.model.core import Model
 from logit2code.model.outputs import column_names, reference
 from logit2code.tables.rows import open_source
@@ -37,7 +35,7 @@ class ScoredRows:
     def batches(self, progress: Callable[[str], None] | None = None) -> Iterator[pl.DataFrame]:
         first_unscored = None
         for chunk, inputs in self._reader.batches():
-            table = _ReadOnce(inputs)
+            table = Table(inputs)
             columns = [
                 column for output in self._outputs for column in self._columns(table, output)
             ]
@@ -89,19 +87,6 @@ class ScoredRows:
             if spec.is_category and table.slots(spec)[0] > len(spec.levels) and not spec.unseen_ok:
                 return f"line {line} has {cell} in {name!r}, a level that the model has not seen"
         return f"line {line} is outside what the model's terms allow, such as a log of zero"
-
-
-class _ReadOnce(Table):
-    """Each output scores the rows afresh, but they are coded only once."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        super().__init__({column.name: column for column in frame})
-        self._known: dict[str, NDArray[Any] | Coded] = {}
-
-    def typed(self, name: str) -> NDArray[Any] | Coded:
-        if name not in self._known:
-            self._known[name] = super().typed(name)
-        return self._known[name]
 
 
 def is_scored(path: Path) -> bool:

@@ -106,7 +106,7 @@ class _RowsTable(Table):
         super().__init__(dict.fromkeys(rows.columns, range(len(rows))))
         self._source = rows
 
-    def typed(self, name: str) -> Column:
+    def source(self, name: str) -> Column:
         is_category = isinstance(self._source.columns[name], Coded)
         return self._source.category(name) if is_category else self._source.values(name)
 
