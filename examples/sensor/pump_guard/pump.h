@@ -83,7 +83,7 @@ PUMP_API int pump_self_test(void);
 #endif
 
 /*
- * A logit is an unsigned sum with 20 bits after the point, and zero at 2147483648UL.
+ * A logit is an unsigned sum with 20 bits after the point, and zero at 2147483648U.
  * It may wrap on the way, which is defined; for inputs in range the result always fits.
  */
 typedef struct {
@@ -105,7 +105,7 @@ static int pump_sum(const pump_input *in, uint32_t *out)
     int status = PUMP_OK;
     int k;
     const pump_term *term;
-    z[0] = 2140885617UL;
+    z[0] = 2140885617U;
     for (term = pump_terms; term != &pump_terms[3]; term++) {
         const void *field = &((const char *)in)[PUMP_READ_UINT16(term->offset)];
         const int16_t x = *(const int16_t *)field;
@@ -154,7 +154,7 @@ static uint32_t pump_curve(uint32_t distance)
 
 PUMP_API int pump_probability(const pump_input *in, uint16_t *out)
 {
-    const uint32_t zero = 2147483648UL;
+    const uint32_t zero = 2147483648U;
     uint32_t z;
     const int status = pump_sum(in, &z);
     const uint32_t tail = pump_curve((z >= zero) ? (z - zero) : (zero - z));
@@ -167,7 +167,7 @@ PUMP_API int pump_predict(const pump_input *in, int *class_index)
 {
     uint32_t z;
     const int status = pump_sum(in, &z);
-    const int chosen = (z > 2147483648UL) ? 1 : 0;
+    const int chosen = (z > 2147483648U) ? 1 : 0;
     *class_index = (status == PUMP_OK) ? chosen : -1;
     return status;
 }
