@@ -326,3 +326,19 @@ def test_an_edited_enum_constant_is_caught():
     export = l2c.to_c(mixed())
     export.files["score.h"] = export.files["score.h"].replace("CLASS_DENY = 0", "CLASS_DENY = 1")
     assert "enum constant" in l2c.verify(export).message
+
+
+def test_a_centre_beyond_float32_falls_back_to_double():
+    steep = build.scale(build.power(build.value("x"), 29), 5100.0**29, 5100.0**29 / 3)
+    export = l2c.to_c(Model.assemble([number("x", 4960, 5230)], (0, 1), [build.clip(steep, -9, 9)]))
+    assert "computes in double" in export.notes[0]
+    assert_verified(export)
+
+
+def test_a_cap_that_would_change_the_points_is_not_used():
+    x = build.value("x")
+    root, square = (
+        build.power(build.apply("max", x, 0), 0.3),
+        build.power(build.apply("min", x, 0), 2),
+    )
+    assert_verified(l2c.to_c(l2c.scorecard(Model.assemble([number("x")], (0, 1), [root - square]))))

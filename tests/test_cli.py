@@ -457,3 +457,37 @@ def test_a_closed_pipe_is_no_error_message():
     running.stdout.close()
     assert running.stderr.read() == "" and running.wait() == 141
     running.stderr.close()
+
+
+def test_a_users_own_table_of_scores_is_not_replaced():
+    Path("mine.csv").write_text("id,probability,prediction\n1,0.5,Yes\n")
+    assert "--force" in refuse("score", "out/model.json", "loans.csv", "--out", "mine.csv")
+
+
+def test_scoring_matches_a_spreadsheets_booleans_and_counts_new_levels():
+    levels = _random.choice(["True", "False", "unknown"], len(LOANS))
+    LOANS.select("Paid", owner=levels).write_csv("owners.csv")
+    succeed("fit", "owners.csv", "--target", "paid", "--unseen", "average", "--out", "m.json")
+    Path("cases.csv").write_text("id,owner\n1,True\n2,TRUE\n3,perhaps\n")
+    assert "new level in 1 of" in succeed("score", "m.json", "cases.csv", "--out", "s.csv")
+    exact, spelled, new = pl.read_csv("s.csv")["probability"]
+    assert exact == spelled != new
+
+
+def test_points_that_may_set_off_thousands_are_asked_about_in_scoring():
+    LOANS.with_columns(Income=pl.lit("4.805")).write_csv("dots.csv")
+    assert "--decimal-mark" in refuse("score", "out/model.json", "dots.csv")
+
+
+def test_a_saved_index_a_unit_and_a_stray_class_are_named():
+    index = _random.choice(10_000, len(LOANS), replace=False)
+    odd = LOANS.with_columns(
+        __index_level_0__=index,
+        Term=pl.col("Age").cast(str) + " months",
+        Paid=pl.when(pl.int_range(pl.len()) < 3).then(pl.lit("Y")).otherwise("Paid"),
+    )
+    odd.write_parquet("odd.parquet")
+    printed = succeed("fit", "odd.parquet", "--target", "paid", "--out", "m.json")
+    assert "'__index_level_0__' (no name)" in printed
+    assert "remove the unit" in printed
+    assert "only 3 of the rows hold 'Y'" in printed

@@ -14,7 +14,7 @@ from logit2code.model import build
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.probes import probe_rows
-from logit2code.model.terms import Linear
+from logit2code.model.terms import Linear, above
 
 every_target = pytest.mark.parametrize("target", EXPORTERS)
 
@@ -139,3 +139,24 @@ def test_saving_changes_no_score(tmp_path_factory, model):
     again, rows = l2c.load(path), probe_rows(model)
     assert again.to_json() == model.to_json()
     np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
+
+
+@every_target
+@pytest.mark.parametrize(
+    "edge", [1.1363636363636365, 1.0000000000000049, 55.290625000000006, 2 / 3]
+)
+def test_an_edge_with_more_digits_than_the_target_keeps(target, edge):
+    for cut in (edge, above(edge)):
+        bins = build.indicators(build.value("x"), [cut])
+        model = Model.assemble([number("x", 0, 60)], (0, 1), [bins[1] * 2 - 1])
+        assert_verified(EXPORTERS[target](model))
+
+
+@pytest.mark.parametrize("target", [name for name in EXPORTERS if name != "excel"])
+def test_a_curved_scorecard_gives_no_reason_at_the_average(target):
+    raw = build.fill(build.value("x"), 1234.5678901234)
+    columns = [build.apply("log", raw + 1), build.power(build.scale(raw, 1000, 900), 2)]
+    inputs = [Input("x", (), True, False, 0, 5000, 1234.5678901234)]
+    card = l2c.scorecard(Model.assemble(inputs, (0, 1), [weighted(columns)]))
+    assert run(EXPORTERS[target](card), {"x": [None]})["reasons"][0][0] is None
+    assert_verified(EXPORTERS[target](card))

@@ -15,6 +15,7 @@ from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.probes import probe_rows
 from logit2code.targets.excel import cells
+from logit2code.targets.registry import is_generated
 
 
 @cache
@@ -234,7 +235,9 @@ def test_an_edit_to_any_row_of_score_is_caught(tmp_path):
     export = l2c.to_workbook(curved())
     [path] = export.write(tmp_path)
     book = need("openpyxl").load_workbook(path)
+    assert is_generated(path)
     book.save(path)
+    assert not is_generated(path)
     export.files["score.xlsx"] = path.read_bytes()
     assert_verified(export)
     book["Score"]["G40"] = "=0.5"

@@ -85,7 +85,7 @@ def test_the_usual_pipeline_through_every_target(ml, data):
     model = l2c.from_spark(original, frame)
     assert_same(model, original, X, frame)
     assert model.by_name["rank"].levels[0] in (1, 2, 3, 4)
-    assert model.rules()["tenure"] == f"missing: read as {int(X.tenure.mean())}"
+    assert model.rules()["tenure"] == f"missing: read as {int(X.tenure.mean())}; -999: own weight"
     assert_every_target(model, X.iloc[:60])
 
 

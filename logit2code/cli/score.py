@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,11 +41,12 @@ def score(
     from logit2code.tables import open_source, write_csv, write_table
     from logit2code.tables.scored import ScoredRows, is_scored
 
-    if out:
-        output.check_replaceable(out, [model_file, data], is_scored, force)
     model = load(model_file)
     source = open_source(data, reading, model.by_name)
     kept = [source.columns.find(name) for name in listed(keep, source.columns)] or source.names
+    if out:
+        ours = partial(is_scored, kept=kept, inputs=model.by_name)
+        output.check_replaceable(out, [model_file, data], ours, force)
     with terminal.progress() as say:
         rows = ScoredRows(source, model, chosen_outputs(model, listed(outputs) or None), kept)
         if out:

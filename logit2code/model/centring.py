@@ -53,7 +53,9 @@ def narrow_centres(linear: Linear, narrow: Callable[[float], float], negligible:
             moved = _recentred(
                 old,
                 {
-                    f: narrow(c) if abs(old.weights[f] * (narrow(c) - c)) > negligible else c
+                    f: narrow(c)
+                    if negligible < abs(old.weights[f] * (narrow(c) - c)) < math.inf
+                    else c
                     for f, c in old.centres.items()
                 },
             )

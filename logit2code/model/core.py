@@ -83,7 +83,7 @@ class Model(Definition):
         return Scorer(self, [self.require_card().total])(X)[:, 0]
 
     def shortfalls(self, X: Any) -> Floats:
-        """Rows x the card's parts: the points that each input lost."""
+        """Rows x the card's parts: the points that each input lost, less any allowance."""
         return Scorer(self, [part.shortfall for part in self.require_card().parts])(X)
 
     def reasons(self, X: Any) -> NDArray[np.object_]:

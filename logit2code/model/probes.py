@@ -15,7 +15,15 @@ from logit2code.model.columns import Coded
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.terms import Fill, Value, raw_input, readable_edge, special_codes, walk
+from logit2code.model.terms import (
+    Fill,
+    Value,
+    raw_input,
+    readable_edge,
+    special_codes,
+    walk,
+    without_noise,
+)
 
 Rows = dict[str, list[Any]]
 Row = dict[str, Any]
@@ -201,14 +209,6 @@ def _tidy(spec: Input, values: Floats, width: float) -> Floats:
     return np.round(values, 4 - math.floor(math.log10(width)))
 
 
-def _without_noise(edge: float) -> float:
-    """30 for 30.00000000000001, which a narrow format cannot tell from it."""
-    for digits, noise in ((7, 1e-11), (12, 1e-14)):
-        if math.isclose(rounded := float(f"{edge:.{digits}g}"), edge, rel_tol=noise):
-            return rounded
-    return edge
-
-
 def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[tuple[str, Any]]:
     for spec in model.inputs:
         values: list[Any]
@@ -228,7 +228,7 @@ def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[t
             values += [low, high, low - width, high + width, 99999999.0]
             for edge in space.edges.get(spec.name, ()):
                 if resolution:
-                    edge = _without_noise(edge)
+                    edge = without_noise(edge)
                 step = max(abs(edge), abs(low), abs(high)) * resolution or math.ulp(edge)
                 values += [edge - step, edge, edge + step] if edge or resolution else [-1e-9, 1e-9]
         yield from ((spec.name, value) for value in values)

@@ -34,6 +34,8 @@ BASE = "(base)"
 _NOTE = "Scorecard: "
 # Shortfalls that are equal but for rounding become equal, and so tie in every engine.
 _SHORTFALL_DECIMALS = 9
+# At its average an input loses nothing, and rounding in float32 must not make that a reason.
+_LEAST_LOSS = 0.001
 
 
 @dataclass(frozen=True)
@@ -237,7 +239,7 @@ def _below_best(table: Mapping[Feature, float]) -> Linear:
 
 
 def _below(points: Linear, spec: Input, average: float) -> Linear:
-    """The points short of those at the average, with terms centred so that there it is just 0."""
+    """The points short of those at the average, with terms centred to lose no digits there."""
     single = points.groups.single
     centres = {}
     for feature in single:
@@ -252,7 +254,7 @@ def _below(points: Linear, spec: Input, average: float) -> Linear:
     steps = Linear(0.0, {f: weight for f, weight in points.weights.items() if f not in single})
     [constant] = _values(steps, spec, [average])
     lost = {feature: -weight for feature, weight in points.weights.items()}
-    return Linear(constant, lost, {feature: c for feature, c in centres.items() if c})
+    return Linear(constant - _LEAST_LOSS, lost, {feature: c for feature, c in centres.items() if c})
 
 
 def _average(points: Linear, spec: Input, data: Any) -> float | None:

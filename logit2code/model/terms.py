@@ -322,3 +322,11 @@ def readable_edge(edge: float) -> tuple[float, bool]:
     if edge and (below == 0 or len(repr(below)) < len(repr(edge)) - 1):
         return below, True
     return edge, False
+
+
+def without_noise(edge: float) -> float:
+    """30 for 30.00000000000001: the round number that an edge is, but for rounding."""
+    for digits, noise in ((7, 1e-11), (12, 1e-14)):
+        if math.isclose(rounded := float(f"{edge:.{digits}g}"), edge, rel_tol=noise):
+            return rounded
+    return edge

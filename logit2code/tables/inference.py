@@ -20,6 +20,7 @@ from logit2code.tables.survey import NOT_NUMBERS, NUMBERS, Kind, Tally, decimal_
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number)\W*$|^id[\W_])|[a-z]I[dD]$")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp|datum)($|[\W_]))|[a-z]Date$")
+_AMOUNT = re.compile(r"^\d[\d.,]*(?=\s*[^\W\d]+$)")
 _LARGEST_EXACT_CODE = 2**53
 
 
@@ -81,6 +82,12 @@ class Inference:
                 "Trimmed the spaces around levels; the exports match levels exactly, so give them "
                 "trimmed text."
             )
+        words = self._tallies[column.name].words
+        if len(words) > 5 and len({_AMOUNT.sub("", word) for word in words}) == 1:
+            self._source.note(
+                f"Read {column.name!r} as {len(words):,} levels such as {next(iter(words))!r:.40}; "
+                "remove the unit to use it as a number."
+            )
         if self._options.case == "keep":
             return column
         spellings = _commonest_spellings(self._tallies[column.name].words)
@@ -116,6 +123,12 @@ class Inference:
             self._source.note(
                 f"Read {markers[0]!r} in {name!r} as no target; --categorical {quote(name)} makes "
                 "it a class."
+            )
+        classes = {word: count for word, count in tally.words.items() if word not in spellings}
+        if len(classes) > 2 and classes[rare := min(classes, key=classes.__getitem__)] < 10:
+            self._source.note(
+                f"{name!r} has {len(classes):,} classes, and only {classes[rare]} of the rows hold "
+                f"{rare!r:.40}; if that is a slip, correct it or pass --na {quote(rare[:40])}."
             )
         return Column(name, "text", spellings=spellings)
 

@@ -1,7 +1,8 @@
 """A file's rows with a model's outputs beside them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ import polars as pl
 from logit2code.errors import Error
 from logit2code.model.columns import Table
 from logit2code.model.core import Model
+from logit2code.model.inputs import UNSEEN
 from logit2code.model.outputs import column_names, reference
+from logit2code.tables.header import likeness
 from logit2code.tables.rows import open_source
 from logit2code.tables.scoring import InputReader
 from logit2code.tables.source import Chunk, Source
@@ -33,7 +36,7 @@ class ScoredRows:
         self.count = self.scored = 0
 
     def batches(self, progress: Callable[[str], None] | None = None) -> Iterator[pl.DataFrame]:
-        first_unscored = None
+        first_unscored, unseen = None, Counter[str]()
         for chunk, inputs in self._reader.batches():
             table = Table(inputs)
             columns = [
@@ -42,6 +45,7 @@ class ScoredRows:
             unscored = np.isnan(self._model.predict_proba(table)[:, 0])
             if unscored.any() and first_unscored is None:
                 first_unscored = self._explain(chunk, inputs, int(unscored.argmax()))
+            unseen.update(self._count_unseen(table))
             self.count += len(chunk)
             self.scored += len(chunk) - int(unscored.sum())
             if progress:
@@ -49,10 +53,19 @@ class ScoredRows:
             yield pl.DataFrame(
                 [*(chunk.cells[old].alias(new) for old, new in self._kept.items()), *columns]
             )
+        for name, count in (+unseen).items():
+            self._source.note(
+                f"{name!r} has a new level in {count:,} of the rows; its rule applied."
+            )
         if first_unscored:
             left = self.count - self.scored
             lead = "One row has no score:" if left == 1 else f"{left:,} rows have no score; first,"
             self._source.note(f"{lead} {first_unscored}.")
+
+    def _count_unseen(self, table: Table) -> dict[str, int]:
+        specs = [spec for spec in self._model.inputs if spec.unseen_ok]
+        slots = table.read(specs)
+        return {spec.name: int((slots[spec.name] == spec.codes[UNSEEN]).sum()) for spec in specs}
 
     def _columns(self, table: Table, output: str) -> Iterator[pl.Series]:
         model = self._model
@@ -89,9 +102,12 @@ class ScoredRows:
         return f"line {line} is outside what the model's terms allow, such as a log of zero"
 
 
-def is_scored(path: Path) -> bool:
-    """Whether the table ends in the columns that `score` adds by default."""
+def is_scored(path: Path, kept: Sequence[str], inputs: Iterable[str]) -> bool:
+    """Whether the table ends in what `score` adds by default, after these columns or inputs."""
     try:
-        return bool(_LAST_OUTPUTS.search("\n".join(open_source(path).names)))
+        names = open_source(path).names
     except Error:
         return False
+    present = {likeness(name.lstrip("'")) for name in names}
+    related = any(present.issuperset(map(likeness, wanted)) for wanted in (kept, inputs))
+    return related and bool(_LAST_OUTPUTS.search("\n".join(names)))

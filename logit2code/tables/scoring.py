@@ -79,6 +79,7 @@ class InputReader:
         flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None
         mark, percent = self._mark(name, chunk), self._options.percent or self._percents.get(name)
         if (values := all_plain(cells, mark)) is not None:
+            self._check_thousands(spec, chunk, values)
             return values
         values = as_numbers(cells, mark, percent or "number", flags=flags)
         if percent is None and cells.dtype == pl.String:
@@ -96,6 +97,20 @@ class InputReader:
                 return as_numbers(cells, mark, percent, flags=flags)
         return values
 
+    def _check_thousands(self, spec: Input, chunk: Chunk, values: pl.Series) -> None:
+        """4.805 for 4,805, where training has seen nothing near the smaller reading."""
+        name, largest = self.columns[spec.name], values.max()
+        if self._options.decimal_mark or spec.low is None or not isinstance(largest, float):
+            return
+        if 0 < largest < spec.low / 50 and chunk.cells[name].dtype == pl.String:
+            grouped = chunk.cells[name].drop_nulls().str.contains(r"^\s*[1-9]\d{0,2}[.,]\d{3}\s*$")
+            if grouped.all():
+                raise DataError(
+                    f"Column {name!r} has {chunk.first(name, values.is_finite())}, but training "
+                    f"saw {spec.low:.10g} and up, so the mark may set off thousands; pass "
+                    "--decimal-mark comma or --decimal-mark point."
+                )
+
     def _match(self, spec: Input, cells: pl.Series) -> pl.Series:
         """Each cell as the level that it is exactly, or else the one that it is when trimmed."""
         any_case = (
@@ -108,7 +123,12 @@ class InputReader:
         if not strange:
             return text
         levels = _by_key(spec, key)
-        return text.replace({c: levels.get(key(c), c if c.strip() else None) for c in strange})
+        # A spreadsheet turns True into a boolean, and spells it its own way.
+        flags = {
+            k: level for k, level in _by_key(spec, str.lower).items() if k in ("true", "false")
+        }
+        found = {c: levels.get(key(c)) or flags.get(c.strip().lower()) for c in strange}
+        return text.replace({c: level or (c if c.strip() else None) for c, level in found.items()})
 
     def _mark(self, name: str, chunk: Chunk) -> Mark:
         """The first chunk that shows a mark settles it; an ambiguous one waits for the file."""

@@ -107,6 +107,7 @@ def _candidates(source: Source, roles: Roles) -> list[str]:
 def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -> list[Column]:
     asked = {*roles.features, *roles.categorical, *roles.numeric, *roles.needed}
     nameless = set(map(unnamed, range(len(source.names))))
+    nameless |= {name for name in names if name.startswith("__index_level_")}  # from pandas
     columns, left_out = [], defaultdict(list)
     for name in names:
         categorical = name in roles.categorical

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from sympy import Add, Expr, Float, Mul
 from sympy.printing.printer import Printer
 
-from logit2code.model.terms import readable_edge
+from logit2code.model.terms import readable_edge, without_noise
 from logit2code.symbolic.nodes import Below, Equal, Test
 from logit2code.symbolic.program import terms_of
 
@@ -41,6 +41,9 @@ class CodePrinter(Printer):  # type: ignore[misc]
     def narrow(self, value: float) -> float:
         """The number that this language will take the value for."""
         return value
+
+    def edge(self, edge: float) -> tuple[float, bool]:
+        return narrow_edge(edge, self.narrow)
 
     def operand(self, node: Expr) -> str:
         text = self(node)
@@ -93,7 +96,7 @@ class CodePrinter(Printer):  # type: ignore[misc]
 
     def _print_Below(self, node: Below) -> str:
         value, edge = node.args
-        limit, inclusive = narrow_edge(float(edge), self.narrow)
+        limit, inclusive = self.edge(float(edge))
         return self.compare(self.operand(value), "<=" if inclusive else "<", self.literal(limit))
 
     def _print_Equal(self, node: Equal) -> str:
@@ -117,9 +120,9 @@ def narrow_edge(edge: float, narrow: Callable[[float], float]) -> tuple[float, b
     """
     exact, inclusive = readable_edge(edge)
     narrowed = narrow(exact)
-    is_round = float(f"{narrowed:.12g}") == narrowed
-    if narrowed != exact and (not narrowed or (is_round and abs(narrowed / exact - 1) < 1e-11)):
-        return narrowed, narrowed < edge
+    likeliest = without_noise(exact) if narrowed else 0.0
+    if likeliest != exact and narrow(likeliest) == narrowed:
+        return narrowed, likeliest < edge
     return narrowed, inclusive
 
 

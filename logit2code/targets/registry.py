@@ -29,6 +29,7 @@ USUAL_FILES = (
     "score.c",
     "score.py",
 )
+_UNSAVED = f">{excel.CREATED.isoformat()}Z</dcterms:modified>".encode()
 _ENDINGS = {".sql": "sql", ".xlsx": "workbook", ".h": "c", ".py": "python"}
 
 
@@ -70,7 +71,9 @@ def is_generated(path: Path, model: Model | None = None) -> bool:
     try:
         if path.suffix == ".xlsx":
             with zipfile.ZipFile(path) as book:
-                return mark in book.read("docProps/core.xml")
+                properties = book.read("docProps/core.xml")
+            # Saving it again changes this date, and makes it the user's own work.
+            return mark in properties and _UNSAVED in properties
         with path.open("rb") as file:
             return mark in file.read(200)
     except (OSError, KeyError, zipfile.BadZipFile):

@@ -132,7 +132,8 @@ class Survey:
             cause = f", perhaps because of {words[0]!r:.40}" if words else ""
             raise DataError(
                 f"The column {name!r} holds {count:,} different numbers as text{cause}; convert it "
-                f"to numbers, or pass categorical=[{name!r}] if they are codes."
+                "to numbers (in a file, --na reads a word as missing), or pass "
+                f"categorical=[{name!r}] if they are codes."
             )
 
 

@@ -73,7 +73,9 @@ def verify(export: Export, data: Any = None, engine: str | None = None) -> Repor
         return Report(False, False, "not run", f"not run: {error}")
     except EngineError as error:
         return Report(False, True, label, f"failed: {error}")
-    found = compare(export.model, runner.judged(rows), answers, runner.tolerance)
+    found = compare(
+        export.model, runner.judged(rows), answers, runner.tolerance, runner.points_limit
+    )
     verdict = f"{found.wrong_rows:,} of {count:,} rows disagree" if found.wrong_rows else None
     return Report(
         ok=not found.wrong_rows,

@@ -30,7 +30,8 @@ class Mismatch:
 
     def __str__(self) -> str:
         def shown(value: Any) -> str:
-            return "no score" if value is None else repr(value)
+            absent = "empty" if self.column.startswith("reason") else "no score"
+            return absent if value is None else repr(value)
 
         row = repr(self.row)
         row = row if len(row) < 400 else row[:400] + " ..."
@@ -44,7 +45,9 @@ class Comparison:
     worst: tuple[Mismatch, ...]
 
 
-def compare(model: Model, rows: Rows, answers: Answers, tolerance: float) -> Comparison:
+def compare(
+    model: Model, rows: Rows, answers: Answers, tolerance: float, points_limit: float
+) -> Comparison:
     """Errors are on the scale of a probability. A wrong label, or a score where there should be
     none or the reverse, is an error of 1."""
     table = Table(rows)
@@ -57,7 +60,8 @@ def compare(model: Model, rows: Rows, answers: Answers, tolerance: float) -> Com
         elif output == "reasons":
             error = _reason_errors(model, table, wanted, given, tolerance)
         else:
-            error = _number_errors(wanted, given, _unit(model, output, wanted))
+            limit = points_limit if output == "points" else math.inf
+            error = _number_errors(wanted, given, _unit(model, output, wanted), limit)
         names += column_names(model, output)
         expected.append(wanted.astype(object))
         actual.append(given)
@@ -93,10 +97,14 @@ def _points_per_logit(model: Model) -> float:
     return abs(model.require_card().pdo) / math.log(2)
 
 
-def _number_errors(wanted: Floats, given: NDArray[Any], unit: Floats | float) -> Floats:
+def _number_errors(
+    wanted: Floats, given: NDArray[Any], unit: Floats | float, limit: float
+) -> Floats:
     absent = np.equal(given, np.array(None))
     is_number = np.frompyfunc(lambda v: isinstance(v, int | float), 1, 1)(given).astype(bool)
     numbers = np.where(is_number, given, np.nan).astype(float)
+    numbers, wanted = np.clip(numbers, -limit, limit), np.clip(wanted, -limit, limit)
+    unit = np.minimum(unit, limit)
     with np.errstate(all="ignore"):
         errors = np.minimum(np.nan_to_num(np.abs(numbers - wanted) / unit, nan=1.0), 1.0)
     return np.where(absent & np.isnan(wanted), 0.0, errors)

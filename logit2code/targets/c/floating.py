@@ -35,6 +35,7 @@ from logit2code.model.terms import (
 )
 
 TOLERANCE = 1e-5
+POINTS_LIMIT = 1e6  # points saturate too, since the square of a huge input is past any float
 _ALLOWED = TOLERANCE / 2  # on the trial rows; the rest is for other rows and for the sigmoid
 _FOLDING_BUDGETS = (200.0, 30.0, 12.0, 0.0)
 _COARSENESS = (1e-5, 1e-6, 2e-7)  # a float's half step, as a share of the input's range
@@ -136,7 +137,7 @@ def _with_caps(plan: Plan, space: Space) -> Iterator[Plan]:
         for linear in walk(plan.model.logits)
         for feature in linear.weights
         if isinstance(feature, Product)
-        or (isinstance(feature, Apply) and feature.function == "power")
+        or (isinstance(feature, Apply) and _is_steep(feature))
         or (isinstance(feature, Piece) and feature.power)
         for part in arguments(feature)
         for name in part.names & space.ranges.keys()
@@ -146,6 +147,10 @@ def _with_caps(plan: Plan, space: Space) -> Iterator[Plan]:
         for cap in _CAPS:
             if cap > 100 * largest:
                 yield replace(plan, caps=dict.fromkeys(sorted(multiplied), cap))
+
+
+def _is_steep(feature: Apply) -> bool:
+    return feature.function == "power" and feature.arguments[1].constant > 1
 
 
 class _Trial:
@@ -187,14 +192,18 @@ class _Trial:
         return bool(np.all(errors[counted] * slope <= _ALLOWED))
 
     def saturates(self, plan: Plan) -> bool:
-        scored = ~np.isnan(self._huge_logits[:, 0])
+        model, scored = self._model, ~np.isnan(self._huge_logits[:, 0])
         logits = self._logits(plan, self._huge)[scored]
-        given, wanted = (
-            links.probabilities(self._model.link, z) for z in (logits, self._huge_logits[scored])
-        )
+        wanted = self._huge_logits[scored]
+        errors = links.probabilities(model.link, logits) - links.probabilities(model.link, wanted)
+        if card := model.card:
+            # Points follow the logit long after the probability has stopped.
+            limit = POINTS_LIMIT * math.log(2) / card.pdo * 2
+            given, wanted = np.clip(logits, -limit, limit), np.clip(wanted, -limit, limit)
+            errors = np.c_[errors, (given - wanted) / np.maximum(np.abs(wanted), 4.0)]
         # With all inputs huge at once, a cap may change which of them wins.
         alone = np.flatnonzero(scored) < len(scored) - 2
-        return bool(np.isfinite(logits).all() and np.all(np.abs(given - wanted)[alone] <= _ALLOWED))
+        return bool(np.isfinite(logits).all() and np.all(np.abs(errors[alone]) <= _ALLOWED))
 
     def _logits(self, plan: Plan, columns: Columns) -> Floats:
         narrowed = dict(columns)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from sympy import Add, Expr, Mul, Symbol
 
 from logit2code.errors import UnsupportedError
 from logit2code.model.centring import narrow_centres
 from logit2code.model.inputs import Input, Label
-from logit2code.model.terms import Linear
+from logit2code.model.terms import Linear, readable_edge, without_noise
 from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing, total
 from logit2code.symbolic.program import Let, Program, terms_of
 from logit2code.targets.excel import cells
@@ -59,6 +60,15 @@ class ExcelPrinter(CodePrinter):
 
     def narrow(self, value: float) -> float:
         return fifteen_digits(value)
+
+    def edge(self, edge: float) -> tuple[float, bool]:
+        """An edge of more than 15 digits is rounded so that it stays in its own bin."""
+        limit, inclusive = super().edge(edge)
+        exact, _ = readable_edge(edge)
+        if limit != exact and without_noise(exact) == exact:
+            outward = Context(15, ROUND_CEILING if inclusive else ROUND_FLOOR)
+            limit = float(outward.create_decimal(exact))
+        return limit, inclusive
 
     def call(self, function: str, *arguments: str) -> str:
         while len(arguments) > cells.MOST_ARGUMENTS:

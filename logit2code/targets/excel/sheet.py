@@ -71,12 +71,19 @@ def make_styles(book: Any) -> dict[str, Any]:
     return {name: book.add_format(properties) for name, properties in _STYLES.items()}
 
 
+class _Exact(float):
+    """XlsxWriter formats a number to 16 digits, which could move it across a bin edge."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self)).removesuffix(".0")
+
+
 def put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
     """XlsxWriter's own `write` would make a formula of "=1+1" and a link of a URL."""
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value, style)
     elif isinstance(value, int | float) and math.isfinite(value):
-        sheet.write_number(row, column, value, style)
+        sheet.write_number(row, column, _Exact(value), style)
     elif value is None or value != value or value == "":
         sheet.write_blank(row, column, None, style)
     elif len(text := str(value)) > _LONGEST_TEXT:
@@ -92,14 +99,8 @@ def width_for(texts: Sequence[Any], least: int = 10, most: int = 42) -> float:
 
 
 def as_cells(rows: Rows) -> Rows:
-    """The rows as a sheet will hold them: empty text is a blank, and 16 digits are kept."""
-    return {name: list(map(_as_cell, values)) for name, values in rows.items()}
-
-
-def _as_cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(f"{value:.16g}") if value == value else None
-    return None if value == "" else value
+    """The rows as a sheet will hold them: empty text and NaN are blanks."""
+    return {n: [None if v == "" or v != v else v for v in values] for n, values in rows.items()}
 
 
 class Cases:

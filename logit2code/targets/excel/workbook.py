@@ -25,6 +25,7 @@ from logit2code.targets.export import Export
 from logit2code.targets.header import MARK
 
 WORKBOOK_FILE = "score.xlsx"
+CREATED = datetime(2000, 1, 1)  # fixed, so that the same model gives the same bytes
 TOLERANCE = 1e-11
 RESOLUTION = 1e-12  # comparisons round to 15 digits
 VERDICT = Cell("Check!", 1, 0)
@@ -60,10 +61,7 @@ class _Writer:
 
     def write(self) -> int:
         book, model = self._book, self._model
-        # A fixed date, so that the same model gives the same bytes.
-        book.set_properties(
-            {"comments": f"{MARK} {model.fingerprint}.", "created": datetime(2000, 1, 1)}
-        )
+        book.set_properties({"comments": f"{MARK} {model.fingerprint}.", "created": CREATED})
         names = ["Calculator", "Score", "Model", *["Card"] * bool(model.card), "Check", "Workings"]
         sheets = {name: book.add_worksheet(name) for name in names}
         for name, sheet in sheets.items():

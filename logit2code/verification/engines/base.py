@@ -1,6 +1,7 @@
 """What a runner must offer, and the plumbing that they share."""
 
 import importlib
+import math
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
@@ -24,6 +25,7 @@ class Runner(ABC):
     name: str  # with its version
     tolerance = 1e-12
     resolution = 0.0  # the relative step at which it still tells a value from a bin edge
+    points_limit = math.inf  # beyond it, points need only be beyond it too
     most_cells = 2_000_000  # of the user's data; past that, rows are sampled evenly
 
     def __init__(self, export: Export) -> None:

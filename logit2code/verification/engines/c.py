@@ -18,6 +18,7 @@ from logit2code.model.probes import Rows
 from logit2code.targets.c import spelling
 from logit2code.targets.c.fields import Category
 from logit2code.targets.c.fixed import fixed_context
+from logit2code.targets.c.floating import POINTS_LIMIT
 from logit2code.targets.c.integer import ONE
 from logit2code.targets.c.layout import Layout
 from logit2code.targets.export import Export
@@ -37,6 +38,8 @@ class CRunner(Runner):
             raise Error("The Options line of the C files is damaged; export them again.") from error
         self._fields = {field.spec.name: field for field in layout.fields}
         self.tolerance = layout.tolerance
+        if layout.precision == "float":
+            self.points_limit = POINTS_LIMIT
         self.resolution = 0.0 if layout.plan.real == "double" and not layout.fixed else 3e-7
         self._chip = CHIPS[engine.lower()]() if engine and engine.lower() in CHIPS else None
         if self._chip:
