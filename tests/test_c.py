@@ -324,6 +324,7 @@ def test_without_ranges_terms_that_cancel_give_no_score_rather_than_a_wrong_one(
 
 def test_an_edited_enum_constant_is_caught():
     export = l2c.to_c(mixed())
+    assert_verified(export)
     export.files["score.h"] = export.files["score.h"].replace("CLASS_DENY = 0", "CLASS_DENY = 1")
     assert "enum constant" in l2c.verify(export).message
 

@@ -53,6 +53,8 @@ def test_python_examples(page, tmp_path):
 def test_command_examples(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for command in commands(page):
+        if "verify" in command:
+            need_program("clang" if "clang" in command else "cc")
         succeed(["-m", *command], tmp_path)
 
 

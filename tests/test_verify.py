@@ -160,3 +160,8 @@ def test_the_wrong_kind_of_object_is_named(model):
     for make in (*EXPORTERS.values(), l2c.scorecard):
         with pytest.raises(l2c.Error, match="str is not a logit2code model"):
             make("model.json")
+
+
+def test_a_damaged_options_line_is_named(model):
+    with pytest.raises(l2c.Error, match=r"Options line in score\.sql"):
+        l2c.verify(replace(l2c.to_sql(model), options={"dialekt": "sqlite"}))

@@ -54,7 +54,7 @@ LANGUAGES = (*_ROWS, *_IN_ENGLISH[1:])
 
 @dataclass(frozen=True)
 class Locale:
-    language: str
+    language: str  # of the function names
     separator: str
     decimal: str
     functions: Mapping[str, str]  # EXP and LN are the same in all
@@ -78,5 +78,6 @@ def find_locale(
             f"The separator {separator!r} cannot go with the decimal mark {decimal!r}; use a "
             "comma with a point, or a semicolon with either."
         )
-    names = dict(zip(_ROWS["en"], _ROWS.get(language, _ROWS["en"]), strict=True))
+    language = "en" if language in _IN_ENGLISH else language
+    names = dict(zip(_ROWS["en"], _ROWS[language], strict=True))
     return Locale(language, separator, decimal, names)

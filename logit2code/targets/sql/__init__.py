@@ -8,6 +8,7 @@ from logit2code.targets.header import header_lines, quoted
 from logit2code.targets.rendering import render
 from logit2code.targets.sql import forms, spelling
 from logit2code.targets.sql.request import Request
+from logit2code.targets.sql.scorer import is_relative
 from logit2code.targets.sql.selftest import selftest
 
 FILE = "score.sql"
@@ -53,7 +54,7 @@ def to_sql(
         "score.sql.j2",
         header=header_lines(model, options, remarks),
         form=form,
-        relative=model.link == "softmax" and "logit" not in request.output_columns,
+        relative=is_relative(model, request.output_columns),
         body=body,
     )
     notes = [

@@ -1,6 +1,6 @@
 """From a row to its outputs: steps, guards, sums, the link and the reasons, layer by layer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from sympy import Float, Symbol
 
@@ -35,8 +35,7 @@ class Scorer:
         count = len(model.logits)
         self._logits = ["z"] if model.is_binary else [f"z_{k + 1}" for k in range(count)]
         extras = _extras(model, outputs)
-        as_they_are = model.link != "softmax" or "logit" in outputs
-        logits = None if as_they_are else relative(model.logits, model.inputs)
+        logits = relative(model.logits, model.inputs) if is_relative(model, outputs) else None
         program = express(model, list(extras.values()), logits)
         self._add_steps(program.lets)
         self._add_sums(program, list(extras))
@@ -181,6 +180,11 @@ class Scorer:
         parts = enumerate(self._model.require_card().parts, start=1)
         branches = [(str(n), spelling.string(self._dialect, part.reason)) for n, part in parts]
         return case(branches, subject=self._local(f"worst_{rank + 1}"))
+
+
+def is_relative(model: Model, outputs: Container[str]) -> bool:
+    """Whether differences between the logits will do."""
+    return model.link == "softmax" and "logit" not in outputs
 
 
 def _extras(model: Model, outputs: Sequence[str]) -> dict[str, Linear]:

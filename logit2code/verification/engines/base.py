@@ -5,17 +5,18 @@ import math
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from logit2code.errors import EngineError, EngineMissingError
+from logit2code.errors import EngineError, EngineMissingError, Error
 from logit2code.model.inputs import Input
 from logit2code.model.probes import Rows
 from logit2code.targets.export import Export
 from logit2code.verification.compare import Answers
 
+T = TypeVar("T")
 TIME_LIMIT = 600  # seconds for any one program
 
 
@@ -52,6 +53,15 @@ class Runner(ABC):
     @abstractmethod
     def run(self, rows: Rows, folder: Path) -> Answers:
         """Score the rows, with `folder` for scratch files."""
+
+
+def recorded(request_type: Callable[..., T], export: Export) -> T:
+    """The export's options, as the target's own record of them."""
+    try:
+        return request_type(export.model, **export.options)
+    except TypeError as error:
+        files = " or ".join(export.files)
+        raise Error(f"The Options line in {files} is damaged; export it again.") from error
 
 
 def has_its_type(spec: Input, value: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logit2code.errors import EngineError, Error
+from logit2code.errors import EngineError
 from logit2code.model.columns import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
@@ -24,7 +24,7 @@ from logit2code.targets.c.layout import Layout
 from logit2code.targets.export import Export
 from logit2code.targets.rendering import render
 from logit2code.verification.compare import Answers
-from logit2code.verification.engines.base import Runner, program, run_program
+from logit2code.verification.engines.base import Runner, program, recorded, run_program
 from logit2code.verification.engines.chips import CHIPS
 
 
@@ -32,10 +32,7 @@ class CRunner(Runner):
     def __init__(self, export: Export, engine: str | None) -> None:
         """`engine` is a chip, or a compiler's command with any flags."""
         super().__init__(export)
-        try:
-            self._layout = layout = Layout(export.model, **export.options)
-        except TypeError as error:
-            raise Error("The Options line of the C files is damaged; export them again.") from error
+        self._layout = layout = recorded(Layout, export)
         self._fields = {field.spec.name: field for field in layout.fields}
         self.tolerance = layout.tolerance
         if layout.precision == "float":

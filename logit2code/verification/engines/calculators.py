@@ -64,7 +64,7 @@ class IronCalc(Calculator):
 
     @staticmethod
     def parses(locale: Locale) -> bool:
-        known = locale.language in ("en", "de", "fr", "es", "it", "zh", "ja")
+        known = locale.language in ("en", "de", "fr", "es", "it")
         return known and locale.separator + locale.decimal != ";."
 
     def recalculate(self, path: Path) -> Book:
@@ -81,7 +81,7 @@ class IronCalc(Calculator):
     ) -> Book:
         if not self.parses(locale):
             raise EngineMissingError("IronCalc cannot parse this locale; use LibreOffice")
-        language = "en" if locale.language in ("zh", "ja") else locale.language
+        language = locale.language
         model = ironcalc.create("check", "de" if locale.decimal == "," else "en", "UTC", language)
         setters = {str: model.update_cell_with_text, bool: model.update_cell_with_bool}
         for row, (cells, texts) in enumerate(zip(values, formulas, strict=True), start=1):
@@ -112,7 +112,7 @@ class LibreOffice(Calculator):
         locale: Locale,
         folder: Path,
     ) -> Book:
-        language = "en" if locale.language in ("zh", "ja") else locale.language
+        language = locale.language
         packs = Path(self._program).resolve().parent / "resource" / language.replace("-", "_")
         if language != "en" and not packs.is_dir():
             raise EngineMissingError(f"LibreOffice has no language pack for {language}")

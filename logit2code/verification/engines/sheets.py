@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
-from logit2code.errors import EngineError, Error
+from logit2code.errors import EngineError
 from logit2code.model.inputs import Input
 from logit2code.model.outputs import column_names
 from logit2code.model.probes import Rows
@@ -20,7 +20,7 @@ from logit2code.targets.excel.row import workbook_outputs
 from logit2code.targets.excel.workbook import RESOLUTION, TOLERANCE, VERDICT
 from logit2code.targets.export import Export
 from logit2code.verification.compare import Answers
-from logit2code.verification.engines.base import Runner, by_output
+from logit2code.verification.engines.base import Runner, by_output, recorded
 from logit2code.verification.engines.calculators import find_calculator
 
 _SCORE_SHEET = "xl/worksheets/sheet2.xml"
@@ -39,12 +39,7 @@ class _SheetRunner(Runner):
 class FormulaRunner(_SheetRunner):
     def __init__(self, export: Export, engine: str | None) -> None:
         super().__init__(export)
-        try:
-            self._request = request = Request(export.model, **export.options)
-        except TypeError as error:
-            raise Error(
-                "The Options line beside the formula is damaged; export it again."
-            ) from error
+        self._request = request = recorded(Request, export)
         self._locale = find_locale(request.locale, request.separator, request.decimal)
         self._calculator = find_calculator(engine, self._locale)
         self.name = self._calculator.name

@@ -17,7 +17,7 @@ from logit2code.targets.sql.dialects import find_dialect
 from logit2code.targets.sql.request import Request
 from logit2code.targets.sql.selftest import can_write, selftest_rows
 from logit2code.verification.compare import Answers
-from logit2code.verification.engines.base import Runner, by_output, has_its_type
+from logit2code.verification.engines.base import Runner, by_output, has_its_type, recorded
 from logit2code.verification.engines.databases import Result, local_database, users_database
 
 _INLINE_ROWS = 200  # a read-only server gets its rows inside the query
@@ -26,10 +26,7 @@ _INLINE_ROWS = 200  # a read-only server gets its rows inside the query
 class SqlRunner(Runner):
     def __init__(self, export: Export, engine: str | None) -> None:
         super().__init__(export)
-        try:
-            self._request = request = Request(export.model, **export.options)
-        except TypeError as error:
-            raise Error("The Options line of the SQL file is damaged; export it again.") from error
+        self._request = request = recorded(Request, export)
         if engine and "://" in engine:
             self._database = users_database(engine)
             self.most_cells = 100_000
