@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 # A layer may import those on earlier lines, and not the others on its own.
 LAYERS = [
     {"errors"},
-    {"files"},
+    {"files", "sheet_text"},
     {"model"},
     {"tables"},
     {"train", "importers", "symbolic"},

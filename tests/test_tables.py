@@ -434,6 +434,13 @@ def test_a_written_csv_holds_no_formula(tmp_path):
     assert written == ["'=name", *(f"'{cell}" for cell in RISKY), *HARMLESS]
 
 
+def test_markup_in_a_written_workbook_stays_text(tmp_path):
+    texts = ["<r><t>x</t></r>", "<r>a & b</r>", "<r></r>"]
+    write_table([pl.DataFrame({"note": texts})], tmp_path / "a.xlsx")
+    [found] = need("openpyxl").load_workbook(tmp_path / "a.xlsx").active.columns
+    assert [cell.value for cell in found] == ["note", *texts]
+
+
 def test_a_written_workbook_holds_no_formula(tmp_path):
     write_table([pl.DataFrame({"=name": [*RISKY, "007", "-5"]})], tmp_path / "a.xlsx")
     [found] = need("openpyxl").load_workbook(tmp_path / "a.xlsx").active.columns

@@ -10,6 +10,7 @@ import polars as pl
 
 from logit2code.errors import Error
 from logit2code.files import replacing
+from logit2code.sheet_text import write_text
 from logit2code.tables.cells import as_text
 from logit2code.tables.spool import Spool
 
@@ -78,7 +79,7 @@ def _write_sheet(frames: Iterable[pl.DataFrame], path: Path) -> None:
                 elif len(value) > _CELL_CHARACTERS:
                     raise Error(f"A cell in row {row} is too long for a sheet; write a .csv file.")
                 else:
-                    sheet.write_string(row, column, value)
+                    write_text(sheet, row, column, value)
             row += 1
     try:
         book.close()

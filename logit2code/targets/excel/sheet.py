@@ -1,7 +1,6 @@
 """Writing cells: values that stay what they are, and cases with their true stored values."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from logit2code.errors import DataError
 from logit2code.model.columns import Table
 from logit2code.model.outputs import reference
 from logit2code.model.probes import Rows
+from logit2code.sheet_text import write_text
 from logit2code.targets.excel.cells import Cell
 from logit2code.targets.excel.gate import SCORED
 from logit2code.targets.excel.row import Row
@@ -88,10 +88,8 @@ def put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> Non
         sheet.write_blank(row, column, None, style)
     elif len(text := str(value)) > _LONGEST_TEXT:
         raise DataError(f"A cell holds {_LONGEST_TEXT:,} characters; shorten {text[:30]!r}...")
-    elif re.fullmatch(r"(?s)<r>.*</r>", text):  # which XlsxWriter would take for its own XML
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
     else:
-        sheet.write_string(row, column, text, style)
+        write_text(sheet, row, column, text, style)
 
 
 def width_for(texts: Sequence[Any], least: int = 10, most: int = 42) -> float:
