@@ -62,7 +62,9 @@ def _candidates(model: Model, resolution: float) -> Columns:
     odd_share = rng.choice([0.0, 0.1, 0.5, 0.9], count)
     for spec in model.inputs:
         odd: list[Any]
-        if spec.is_category:
+        if spec.is_document:
+            odd = [""]
+        elif spec.is_category:
             unseen = "unseen?" if spec.is_text else max(map(float, spec.levels)) + 1
             odd = [*spec.levels, *[unseen] * spec.unseen_ok, *[None] * spec.missing_ok]
         else:
@@ -94,7 +96,7 @@ def _into_bin(model: Model, rows: Columns, branch: Linear) -> Columns:
     ):
         return nothing
     ends = [{name: column[side[:1]] for name, column in rows.items()} for side in (below, beyond)]
-    numeric = [name for name in argument.names if not model.by_name[name].is_category]
+    numeric = [name for name in argument.names if model.by_name[name].is_number]
     for _ in range(_HALVINGS):
         middle = ends[0] | {name: (ends[0][name] + ends[1][name]) / 2 for name in numeric}
         [[value]] = _values(model, middle, [argument])

@@ -19,6 +19,7 @@ from logit2code.model.frames import Table
 from logit2code.model.functions import domains
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
+from logit2code.model.scoring import accepted
 from logit2code.model.stability import with_baseline
 from logit2code.phrases import counted
 
@@ -87,9 +88,7 @@ def _test_rows(model: Model, decimals: Mapping[str, int]) -> Columns:
     rows = check_rows(model, resolution=_RESOLUTION, without=_LEFT_OUT)
     for name in decimals.keys() & rows.keys():
         rows[name] = [round(v, decimals[name]) if isinstance(v, float) else v for v in rows[name]]
-    return {
-        s.name: np.array(rows[s.name], object if s.is_category else float) for s in model.inputs
-    }
+    return {s.name: np.array(rows[s.name], float if s.is_number else object) for s in model.inputs}
 
 
 class _Trial:
@@ -192,7 +191,10 @@ class _Trial:
         barred = np.zeros(self._table.rows, bool)
         for spec in model.inputs:
             column = columns[spec.name]
-            barred |= column == len(spec.codes) if spec.is_category else np.isinf(column)
+            if spec.is_document:
+                barred |= ~accepted(spec, column)
+            else:
+                barred |= column == len(spec.codes) if spec.is_category else np.isinf(column)
         for name, slot in self._trace.unscored:
             if name in model.by_name and model.by_name[name].is_category:
                 barred |= columns[name] == model.by_name[name].codes[slot]
@@ -209,7 +211,7 @@ class _Trial:
             column = self._table.coded(spec.name)
             row[spec.name] = column.values[column.codes[place]]
         blanks_first = sorted(row, key=lambda name: row[name] is not None)
-        shown = ", ".join(f"{name}={row[name]!r}" for name in blanks_first[:_INPUTS_SHOWN])
+        shown = ", ".join(f"{name}={row[name]!r:.80}" for name in blanks_first[:_INPUTS_SHOWN])
         more = ", ..." if len(row) > _INPUTS_SHOWN else ""
         return UnsupportedError(
             f"The import differs from the original on {self._where.format(place)} ({shown}{more}): "

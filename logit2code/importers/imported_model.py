@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from logit2code.errors import UnsupportedError
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.model.core import Model
 from logit2code.model.definition import Covariance
@@ -84,6 +85,13 @@ def assemble(trace: PipelineTrace, outcome: Outcome) -> Model:
 
 def describe(trace: PipelineTrace, name: str) -> Input:
     """An input, with what the data or else the fitted steps tell of it."""
+    if name in trace.documents:
+        if name in trace.numeric or name in trace.levels:
+            raise UnsupportedError(
+                f"The pipeline reads {name!r} both as free text and as a number or a category; "
+                "give each use a column of its own."
+            )
+        return Input(name, is_document=True)
     missing_ok = (name, MISSING) not in trace.refused
     table = trace.table if trace.table and trace.table.rows else None
     levels = tuple(trace.levels.get(name, ()))

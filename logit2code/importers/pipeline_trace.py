@@ -52,6 +52,7 @@ class PipelineTrace:
         self.names, self.table = list(names), table
         self.levels: dict[str, dict[Label, None]] = {}
         self.numeric: set[str] = set()
+        self.documents: set[str] = set()
         self.blanks: dict[str, Any] = {}  # how the source spells "missing", where it is not NaN
         self.markers: dict[str, set[float]] = {}
         self.facts: dict[str, dict[str, Any]] = {}  # fields of Input

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logit2code.model.check_documents import check_documents, ordinary_documents
 from logit2code.model.core import Model
 from logit2code.model.frames import Coded, Table
 from logit2code.model.inputs import Input
@@ -78,7 +79,7 @@ class Space:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.numbers = [spec for spec in model.inputs if not spec.is_category]
+        self.numbers = [spec for spec in model.inputs if spec.is_number]
         self.codes = special_codes(model.logits)
         self.edges = _edges(model)
         self.ranges = self._ranges()
@@ -88,8 +89,11 @@ class Space:
     ) -> dict[str, NDArray[Any]]:
         """Rows within the ranges, drawn towards `around` (or the means) as `spread` falls."""
         columns = {}
+        values: NDArray[Any]
         for spec in self.model.inputs:
-            if spec.is_category:
+            if spec.is_document:
+                values = ordinary_documents(self.model, spec.name, rng, count)
+            elif spec.is_category:
                 values = np.array(spec.levels, dtype=object)[
                     rng.integers(len(spec.levels), size=count)
                 ]
@@ -219,7 +223,9 @@ def _tidy(spec: Input, values: Floats, width: float) -> Floats:
 def _single_changes(model: Model, space: Space, resolution: float) -> Iterator[tuple[str, Any]]:
     for spec in model.inputs:
         values: list[Any]
-        if spec.is_text:
+        if spec.is_document:
+            values = [None, 1.5, *check_documents(model, spec.name)]
+        elif spec.is_text:
             first = str(spec.levels[0])
             lookalikes = [first.swapcase(), f"{first} ", f" {first}", f"{first}x", "*", "unseen"]
             values = [None, "", *(text for text in lookalikes if text not in spec.codes)]

@@ -22,11 +22,11 @@ _MOST_INPUTS_A_TERM = 8
 
 
 def typical_case(model: Definition) -> dict[str, Any]:
-    """Means and commonest levels. A number of which nothing is known is 0, or 1 under a log."""
+    """Means, commonest levels and empty documents. An unknown mean is 0, or 1 under a log."""
     bounded = set().union(*(condition.argument.names for condition in model.all_conditions))
     case: dict[str, Any] = {spec.name: spec.usual_value for spec in model.inputs}
     for spec in model.inputs:
-        if not spec.is_category:
+        if spec.is_number:
             known = float(spec.name in bounded) if spec.typical is None else spec.typical
             case[spec.name] = float(f"{known:.12g}")
     return case

@@ -152,6 +152,15 @@ def require_model(model: object) -> None:
         )
 
 
+def refuse_documents(model: Model, what: str) -> None:
+    """For the parts of the product that cannot read free text."""
+    if model.documents:
+        raise UnsupportedError(
+            f"The input {model.documents[0]!r} is free text, which {what} cannot read; export the "
+            "model to Python, JavaScript, the calculator, DuckDB or PostgreSQL."
+        )
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a saved model. Loading runs no code."""
     model, text = storage.read(Path(path), Model)

@@ -1,7 +1,7 @@
 """Everything that a model holds, and the checks that it is consistent and within the limits."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -27,8 +27,10 @@ from logit2code.model.terms import (
     Product,
     Relation,
     Value,
+    Words,
     fold,
     walk,
+    word_sums,
 )
 
 MAX_TERMS = 1_000_000
@@ -36,6 +38,9 @@ MAX_LEVELS = 100_000
 MAX_CLASSES = 1_000
 MAX_NESTING = 24
 MAX_DEGREE = 9
+MAX_WORDS = 1_000_000
+MAX_WORD_SUMS = 1_000
+MAX_WORD_WEIGHTS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +110,8 @@ class Baseline:
 
     rows: int
     inputs: dict[str, Bands]  # the numbers; a category has its levels' shares
-    scores: tuple[
-        Bands, ...
-    ]  # of the probability, for the class of each logit; none if no row had one
+    # Of the probability, for the class of each logit; none if no row had one.
+    scores: tuple[Bands, ...]
     mean_scores: tuple[float, ...]  # for each class
     auc: float | None
 
@@ -142,9 +146,8 @@ class Definition:
     positive_stated: bool = False  # the user chose the positive class, and no default did
     # For each input with automatic bins, the coefficient of its weight of evidence.
     woe_coefficients: Mapping[str, float] = field(default_factory=dict)
-    dropped: Mapping[str, str] = field(
-        default_factory=dict
-    )  # inputs that selection left out, and why
+    # The inputs that selection left out, and why.
+    dropped: Mapping[str, str] = field(default_factory=dict)
     baseline: Baseline | None = None
     statistics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what training or import did that the user should know
@@ -162,6 +165,11 @@ class Definition:
     @cached_property
     def by_name(self) -> dict[str, Input]:
         return {spec.name: spec for spec in self.inputs}
+
+    @cached_property
+    def documents(self) -> tuple[str, ...]:
+        """The names of the inputs that hold free text."""
+        return tuple(spec.name for spec in self.inputs if spec.is_document)
 
     @property
     def is_binary(self) -> bool:
@@ -225,6 +233,8 @@ class Definition:
         _check_limit(max(root.depth for root in roots), MAX_NESTING, "levels of nesting")
         linears = list(walk(roots))
         _check_limit(sum(len(linear.weights) for linear in linears), MAX_TERMS, "terms")
+        if self.documents:
+            _check_vocabularies(roots)
         for linear in linears:
             numbers = (linear.constant, *linear.weights.values(), *linear.centres.values())
             if not all(map(math.isfinite, numbers)):
@@ -247,7 +257,7 @@ class Definition:
     def _is_sound(self, feature: Feature) -> bool:
         match feature:
             case Value(name):
-                return name in self.by_name and not self.by_name[name].is_category
+                return name in self.by_name and self.by_name[name].is_number
             case Level(name, slot):
                 spec = self.by_name.get(name)
                 return spec is not None and spec.is_category and slot in spec.codes
@@ -262,6 +272,17 @@ class Definition:
                 )
             case Product(factors):
                 return 2 <= len(factors) <= MAX_DEGREE
+            case Words(vectorizer, weights, first):
+                fits = 0 <= first < first + len(weights) <= len(vectorizer.words)
+                return vectorizer.name in self.documents and fits and math.isfinite(sum(weights))
+
+
+def _check_vocabularies(roots: Iterable[Linear]) -> None:
+    for vectorizer, sums in word_sums(roots).items():
+        name, words = repr(vectorizer.name), len(vectorizer.words)
+        _check_limit(words, MAX_WORDS, f"words in the vocabulary of {name}")
+        _check_limit(len(sums), MAX_WORD_SUMS, f"separate sums of the words of {name}")
+        _check_limit(words * len(sums), MAX_WORD_WEIGHTS, f"weights for the words of {name}")
 
 
 def _check_limit(count: int, limit: int, what: str) -> None:

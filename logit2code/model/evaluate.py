@@ -1,7 +1,7 @@
 """How NumPy evaluates each feature. `symbolic` holds the only other definition."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -21,7 +21,9 @@ from logit2code.model.terms import (
     Linear,
     Product,
     Value,
+    Words,
 )
+from logit2code.model.vectorizer import Vectorizer, WordMatrix
 
 Mask = NDArray[np.bool_]
 
@@ -53,6 +55,7 @@ class Evaluator:
     ) -> None:
         self._inputs, self._columns, self._rows, self._dtype = inputs, columns, rows, dtype
         self._known: dict[Linear, Floats] = {}
+        self._matrices: dict[Vectorizer, WordMatrix] = {}
 
     def __call__(self, linear: Linear) -> Floats:
         if linear not in self._known:
@@ -103,6 +106,11 @@ class Evaluator:
                 return np.power(values, exponent.constant)
             case Apply(function, arguments):
                 return FUNCTIONS[function](*map(self, arguments))
+            case Words(vectorizer):
+                if vectorizer not in self._matrices:
+                    documents = self._columns[vectorizer.name].tolist()
+                    self._matrices[vectorizer] = vectorizer.matrix(documents)
+                return self._matrices[vectorizer].times(feature.every_weight)
         raise AssertionError(feature)
 
     def _lookup(self, name: str, weights: Mapping[Slot, float]) -> Floats:
@@ -129,8 +137,8 @@ class Evaluator:
         return total
 
 
-def values_at(linear: Linear, spec: Input, cases: list[float]) -> list[float]:
-    """A function of one input at each of these numbers, or codes of levels."""
+def values_at(linear: Linear, spec: Input, cases: Sequence[float | str]) -> list[float]:
+    """A function of one input at each of these numbers, documents or codes of levels."""
     with np.errstate(all="ignore"):
         evaluate = Evaluator({spec.name: spec}, {spec.name: np.array(cases)}, len(cases))
         return [float(value) for value in evaluate(linear)]

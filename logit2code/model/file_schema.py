@@ -28,6 +28,9 @@ class Term(Struct, forbid_unknown_fields=True):
     apply: Function | None = None
     to: tuple[Argument, ...] = ()
     product: tuple[Argument, ...] = ()
+    words: int | None = None
+    weights: tuple[float, ...] = ()
+    first: int = 0
 
 
 class Sum(Struct):

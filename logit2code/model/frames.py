@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logit2code.errors import DataError
-from logit2code.model.inputs import MISSING, UNSEEN, Input
+from logit2code.model.inputs import BARE_TEXT, MISSING, UNSEEN, Input
 from logit2code.model.links import Floats
 
 Codes = NDArray[np.intp]
@@ -43,6 +43,9 @@ class Table:
             data = [data]
         if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
             data = _as_columns(data)
+        self.is_bare_text = _is_bare_text(data)
+        if self.is_bare_text:
+            data = {BARE_TEXT: data}
         if isinstance(data, Mapping):
             labels, columns = list(data), [_sequence(name, data[name]) for name in data]
             if len({len(column) for column in columns}) > 1:
@@ -83,6 +86,11 @@ class Table:
             return self._places[name]
         if name in self.names:
             raise DataError(f"The data has two columns named {name!r}; rename or drop one.")
+        if self.is_bare_text:
+            raise DataError(
+                f"The data is one column of text, and has no column {name!r}; pass rows x columns, "
+                "even for one row, or a dict of columns."
+            )
         if self.matrix is not None:
             raise DataError(
                 f"The array has no column {name!r}, as its {len(self.names)} columns are named "
@@ -140,14 +148,37 @@ class Table:
         column = self.coded(spec.name)
         return np.array([_slot(spec, v) for v in column.values], dtype=np.intp)[column.codes]
 
+    def documents(self, name: str) -> NDArray[np.object_]:
+        """A document input: None where it is missing, or is not text."""
+        source = self.source(name)
+        if not isinstance(source, list):
+            coded = self.coded(name)
+            return _documents(coded.values)[coded.codes]
+        return _documents(source)
+
     def read(self, inputs: Iterable[Input]) -> dict[str, NDArray[Any]]:
         """The inputs' columns. They are kept, so a Table is cheap to score a second time."""
         columns = {}
         for spec in inputs:
-            if (key := (spec.name, spec.levels)) not in self._read:
-                self._read[key] = self.slots(spec) if spec.is_category else self.numbers(spec.name)
+            if (key := (spec.name, spec.levels, spec.is_document)) not in self._read:
+                plain = self.documents if spec.is_document else self.numbers
+                self._read[key] = self.slots(spec) if spec.is_category else plain(spec.name)
             columns[spec.name] = self._read[key]
         return columns
+
+
+def _documents(values: list[Any]) -> NDArray[np.object_]:
+    texts = (value if isinstance(value, str) else None for value in values)
+    return np.fromiter(texts, object, len(values))
+
+
+def _is_bare_text(data: Any) -> bool:
+    """Whether the data is one column that holds text, as a vectorizer takes it."""
+    is_column = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
+    if not is_column or not len(data):
+        return False
+    values = (value for value in map(_plain, data) if value is not None)
+    return isinstance(next(values, ""), str)
 
 
 def typed_column(column: Any) -> NDArray[Any] | Coded:

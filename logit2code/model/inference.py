@@ -11,7 +11,7 @@ from logit2code.model.input_tables import bin_lines
 from logit2code.model.inputs import Input, Label
 from logit2code.model.interval import CONFIDENCE
 from logit2code.model.naming import INTERCEPT, feature_text, linear_text
-from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece
+from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece, Words
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ def _contrasts(model: Definition, logit: Linear) -> list[Contrast]:
     intercept: dict[Feature | None, float] = {None: 1.0}
     tables: set[str | Bins] = set()
     for feature in logit.weights:
+        if isinstance(feature, Words):
+            continue  # a word's effect depends on the rest of its document, so it has no odds ratio
         if isinstance(feature, Level):
             key: str | Bins = feature.name
         elif isinstance(feature, Piece) and not any(p for _, p in groups.pieces[feature.bins]):

@@ -25,6 +25,7 @@ from logit2code.model.terms import (
     Linear,
     Piece,
     Value,
+    Words,
     arguments,
     raw_edges,
     raw_input,
@@ -126,7 +127,7 @@ def _steps(linear: Linear) -> set[float] | None:
     """The raw values at which a function of one input steps, or None if it also slopes."""
     edges: set[float] = set()
     for feature in linear.weights:
-        if isinstance(feature, Value):
+        if isinstance(feature, Value | Words):
             return None
         bins = feature.bins if isinstance(feature, Piece) and not feature.power else None
         if bins and (raw_input(bins.argument.feature) or not bins.edges):

@@ -11,6 +11,7 @@ from logit2code.errors import ModelError
 
 Label: TypeAlias = str | int | float | bool
 
+BARE_TEXT = "text"  # the name of documents that come as a bare list
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # no encoding can write one
 
 
@@ -28,10 +29,10 @@ Slot: TypeAlias = Label | Other
 
 @dataclass(frozen=True)
 class Input:
-    """One column. It is a category if it has levels, and a number otherwise.
+    """One column: a category if it has levels, and otherwise a number or a document.
 
     Levels are all text or all numbers; booleans count as 0 and 1. Empty text is a missing value
-    unless it is one of the levels.
+    unless it is one of the levels. A document is free text, which may be empty but not missing.
     """
 
     name: str
@@ -48,12 +49,15 @@ class Input:
     edges: tuple[float, ...] = ()
     bin_shares: tuple[float, ...] = ()  # of the rows, below, between and above the edges
     near_edges: tuple[float, ...] = ()  # values that float32 cannot tell from an edge
+    is_document: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
             raise ModelError(f"The input name {self.name!r} is empty or not text; rename it.")
         check_labels((self.name,), "inputs' names")
         check_labels(self.levels, f"levels of {self.name!r}")
+        if self.is_document and (self.levels or self.missing_ok or self.unseen_ok):
+            raise ModelError(f"The document {self.name!r} can have no levels and no imputation.")
         if self.shares and len(self.shares) != len(self.levels):
             raise ModelError(f"The input {self.name!r} needs one share for each level.")
         if self.bin_shares and len(self.bin_shares) != len(self.edges) + 1:
@@ -69,8 +73,12 @@ class Input:
         return bool(self.levels)
 
     @property
+    def is_number(self) -> bool:
+        return not (self.levels or self.is_document)
+
+    @property
     def is_text(self) -> bool:
-        return self.is_category and isinstance(self.levels[0], str)
+        return self.is_document or (self.is_category and isinstance(self.levels[0], str))
 
     @property
     def is_flag(self) -> bool:
@@ -92,9 +100,9 @@ class Input:
 
     @property
     def usual_value(self) -> Label | None:
-        """The commonest level or else the first, or the typical number if one is known."""
+        """The commonest level or else the first, an empty document, or the typical number."""
         if not self.is_category:
-            return self.typical
+            return "" if self.is_document else self.typical
         ranked = zip(self.shares or [0.0] * len(self.levels), self.levels, strict=True)
         return max(ranked, key=lambda pair: (pair[1] != "", pair[0]))[1]
 

@@ -16,6 +16,7 @@ from logit2code.model.terms import (
     Piece,
     Product,
     Value,
+    Words,
     readable_edge,
     walk,
 )
@@ -73,7 +74,7 @@ def bin_text(bins: Bins, slot: int, subject: str) -> str:
 def feature_text(feature: Feature, depth: int = 0) -> str:
     def operand(linear: Linear) -> str:
         text = linear_text(linear, depth + 1)
-        bare = isinstance(linear.feature, Value | Fill | Apply) or not linear.weights
+        bare = isinstance(linear.feature, Value | Fill | Apply | Words) or not linear.weights
         return text if bare else f"({text})"
 
     match feature:
@@ -97,6 +98,8 @@ def feature_text(feature: Feature, depth: int = 0) -> str:
             return _power(operand(base), exponent.constant)
         case Apply(function, arguments):
             return f"{function}({', '.join(linear_text(a, depth + 1) for a in arguments)})"
+        case Words():
+            return f"words({feature.name})"
     raise AssertionError(feature)
 
 
@@ -123,6 +126,8 @@ def _power(base: str, exponent: float) -> str:
 
 def kind_text(spec: Input) -> str:
     """What an input holds, such as "number, 18 to 75" or "text, 4 levels"."""
+    if spec.is_document:
+        return "free text"
     if spec.is_category:
         count = len(spec.levels)
         return f"{'text' if spec.is_text else 'code'}, {count:,} level{'s' * (count > 1)}"

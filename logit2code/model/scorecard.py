@@ -12,7 +12,7 @@ import numpy as np
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model.bins import fewest_trusted_rows
 from logit2code.model.contributions import measured_from
-from logit2code.model.core import Model, require_model
+from logit2code.model.core import Model, refuse_documents, require_model
 from logit2code.model.definition import Card, CardPart
 from logit2code.model.frames import Table, describe_numbers
 from logit2code.model.input_tables import InputTable, input_tables, terms_by_input
@@ -74,6 +74,7 @@ def scorecard(
     of unbinned inputs and the sizes of bins, which an imported model may not know.
     """
     require_model(model)
+    refuse_documents(model, "a scorecard")
     count = _USUAL_REASON_COUNT if reason_count is None else reason_count
     _check_scale(points, odds, pdo, cutoff, count)
     terms, tables = _additive_terms(model), input_tables(model.inputs, model.logits[0])

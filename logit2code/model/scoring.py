@@ -96,6 +96,8 @@ def guarded_by_sum(sums: Iterable[Linear], inputs: Mapping[str, Input]) -> froze
 
 
 def accepted(spec: Input, column: NDArray[Any]) -> Mask:
+    if spec.is_document:
+        return np.asarray(np.not_equal(column, np.array(None)))
     if spec.is_category:
         last = [spec.missing_ok, spec.unseen_ok, False]
         return np.concatenate([np.ones(len(spec.levels), bool), last]).take(column)

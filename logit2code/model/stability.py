@@ -38,6 +38,13 @@ def binned(values: NDArray[Any], edges: Sequence[float] | Floats) -> Codes:
     return np.where(np.isinf(values), len(edges) + 2, bin_slots(edges, values)).astype(np.intp)
 
 
+def measured(column: NDArray[Any]) -> NDArray[Any]:
+    """A column of numbers as it is. Documents are grouped by their length in characters."""
+    if column.dtype != object:
+        return column
+    return np.array([math.nan if text is None else len(text) for text in column.tolist()], float)
+
+
 def quantile_edges(values: NDArray[Any], groups: int) -> tuple[float, ...]:
     """Edges for about that many groups of like size. A common value gets a group of its own."""
     ordered = np.sort(values[np.isfinite(values)].astype(float, copy=False))
@@ -80,13 +87,13 @@ def with_baseline(
         return values.copy() if len(rows) == table.rows else values[rows]
 
     def column(spec: Input) -> NDArray[Any] | Coded:
-        if not spec.is_category:
+        if spec.is_number:
             return sampled(table.numbers(spec.name))
         coded = table.coded(spec.name)
         return Coded(coded.values, sampled(coded.codes))
 
     names = list(model.by_name)
-    is_numeric = not any(spec.is_category for spec in model.inputs)
+    is_numeric = all(spec.is_number for spec in model.inputs)
     # One copy of a matrix is much quicker than one of each of its columns.
     block = table.numeric_block(names) if is_numeric and table.names == names else None
     columns: dict[str, Any]
@@ -134,7 +141,7 @@ def _baseline(
 
     inputs = {}
     for name, values in table.read(s for s in model.inputs if not s.is_category).items():
-        edges = model.by_name[name].edges
+        values, edges = measured(values), model.by_name[name].edges
         # Edges that only set special codes apart leave the other values in one group.
         if not edges or len(edges) > _MOST_GROUPS or not _only_steps(model, name):
             edges = quantile_edges(values, 10)
@@ -198,7 +205,7 @@ class Grouping:
 
     def groups(self, column: NDArray[Any]) -> Codes:
         """From what `Table.read` gives."""
-        slots = column if self.spec.is_category else binned(column, self.edges)
+        slots = column if self.spec.is_category else binned(measured(column), self.edges)
         return self.group_of_slot.take(slots, mode="clip")
 
     def out_of_range(self, column: NDArray[Any], codes: Iterable[float]) -> NDArray[np.bool_]:

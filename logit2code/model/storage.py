@@ -33,7 +33,9 @@ from logit2code.model.terms import (
     Piece,
     Product,
     Value,
+    Words,
 )
+from logit2code.model.vectorizer import Vectorizer
 
 FORMAT = "logit2code"
 VERSION = 2
@@ -106,21 +108,23 @@ def _layout(value: Any, indent: str) -> str:
 
 def _is_long(entry: Json) -> bool:
     nested = any(isinstance(item, dict) for item in entry.values())
-    return nested or bool(entry.keys() & {"format", "terms", "parts", "matrix"})
+    return nested or bool(entry.keys() & {"format", "terms", "parts", "matrix", "word_characters"})
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 class _Writer:
-    """Nested sums and bins are written once, in `shared`, and named by their place there."""
+    """Nested sums, bins and vectorizers are written once, in `shared`, and named by their place."""
 
     def __init__(self) -> None:
         self.shared: list[Json] = []
-        self._places: dict[Linear | Bins, int] = {}
+        self._places: dict[Linear | Bins | Vectorizer, int] = {}
 
     def entry(self, value: Any) -> Any:
         """Any part of a model as JSON. An input leaves out the keys that have their defaults."""
+        if type(value) in (str, float, int):
+            return value
         if isinstance(value, Linear):
             return self.linear(value)
         if isinstance(value, Condition):
@@ -149,13 +153,13 @@ class _Writer:
         feature = linear.feature
         return feature.name if isinstance(feature, Value) else self._place(linear)
 
-    def _place(self, part: Linear | Bins) -> int:
+    def _place(self, part: Linear | Bins | Vectorizer) -> int:
         if part not in self._places:
             if isinstance(part, Bins):
                 edges = list(map(float, part.edges))
                 entry = {"argument": self.argument(part.argument), "edges": edges}
             else:
-                entry = self.linear(part)
+                entry = self.entry(part)
             self._places[part] = len(self.shared)
             self.shared.append(entry)
         return self._places[part]
@@ -177,6 +181,8 @@ class _Writer:
                 return {"apply": function, "to": list(map(self.argument, arguments))}
             case Product(factors):
                 return {"product": list(map(self.argument, factors))}
+            case Words(vectorizer, weights, first):
+                return {"words": self._place(vectorizer), "first": first, "weights": list(weights)}
 
 
 class _Reader:
@@ -185,12 +191,15 @@ class _Reader:
         # An entry can name only earlier ones, so there are no cycles.
         self._sums: dict[int, Linear] = {}
         self._bins: dict[int, Bins] = {}
+        self._vectorizers: dict[int, Vectorizer] = {}
         # Equal sums become one object, or comparing two deep copies would take exponential time.
         self._distinct: dict[Linear, Linear] = {}
         for place, entry in enumerate(document.shared):
             if "edges" in entry:
                 bins = msgspec.convert(entry, schema.Bins)
                 self._bins[place] = Bins(self._argument(bins.argument), bins.edges)
+            elif "alphabet" in entry:
+                self._vectorizers[place] = msgspec.convert(entry, Vectorizer)
             else:
                 self._sums[place] = self._linear(msgspec.convert(entry, schema.Sum))
 
@@ -241,4 +250,6 @@ class _Reader:
                 return Fill(self._argument(argument), replacement, term.codes)
             case schema.Term(apply=str()) if term.apply:
                 return Apply(term.apply, tuple(map(self._argument, term.to)))
+            case schema.Term(words=int(place)):
+                return Words(self._vectorizers[place], term.weights, term.first)
         return Product(tuple(map(self._argument, term.product)))

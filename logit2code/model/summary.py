@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from logit2code.model.definition import Definition
 from logit2code.model.inference import Estimate, estimates
 from logit2code.model.naming import (
@@ -13,13 +15,16 @@ from logit2code.model.naming import (
     number_text,
     rule_texts,
 )
-from logit2code.model.terms import Level, Linear, Piece
+from logit2code.model.terms import Level, Linear, Piece, Words
 from logit2code.model.text_table import Summary, TextTable
+
+_WORDS_SHOWN = 10
 
 
 def summary(model: Definition, fingerprint: str) -> Summary:
     parts: list[str | TextTable] = [f"Model {fingerprint}. {link_text(model)}"]
     parts += [input_table(model), estimate_table(model)]
+    parts += [word_table(model)] if model.documents else []
     parts += [dropped_table(model)] if model.dropped else []
     if model.covariance is None and (model.statistics.get("l1") or model.statistics.get("l2")):
         parts.append(
@@ -37,6 +42,21 @@ def input_table(model: Definition) -> TextTable:
 
 def dropped_table(model: Definition) -> TextTable:
     return TextTable(["Dropped", "Why"], list(model.dropped.items()))
+
+
+def word_table(model: Definition) -> TextTable:
+    """The heaviest words of each document, for and against each class."""
+    rows = []
+    for label, logit in zip(model.classes[-len(model.logits) :], model.logits, strict=True):
+        for words in (feature for feature in logit.weights if isinstance(feature, Words)):
+            weights, names = logit.weights[words] * words.every_weight, words.vectorizer.words
+            for side, signed in (("for", weights), ("against", -weights)):
+                heaviest = np.argsort(-signed, kind="stable")[:_WORDS_SHOWN]
+                shown = ", ".join(
+                    f"{names[p]} {weights[p]:+.3g}" for p in heaviest if signed[p] > 0
+                )
+                rows.append([words.name, f"{len(names):,}", f"{side} {label_text(label)}", shown])
+    return TextTable(["Text", "Words", "Speaking", "The heaviest words and their weights"], rows)
 
 
 def equation(model: Definition, most_terms: int | None = None) -> list[str]:

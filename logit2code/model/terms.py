@@ -1,7 +1,7 @@
 """The one representation of a model's arithmetic, and the one function that folds it.
 
     Linear  = constant + sum of weight * (feature - centre)
-    Feature = Value | Level | Piece | Fill | Apply | Product
+    Feature = Value | Level | Piece | Fill | Apply | Product | Words
 
 A preprocessing step maps Linears to Linears, so scalers, PCA, encoders and the coefficients
 themselves all reduce to `fold`. A term is kept as `w * (x - centre)` while folding,
@@ -17,7 +17,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from logit2code.model.inputs import Slot
+from logit2code.model.links import Floats
+from logit2code.model.vectorizer import Vectorizer
 
 Function: TypeAlias = Literal["abs", "divide", "exp", "log", "max", "min", "power", "sigmoid"]
 ARITY: dict[Function, int] = {
@@ -106,7 +110,33 @@ class Product:
     factors: tuple[Linear, ...]
 
 
-Feature: TypeAlias = Value | Level | Piece | Fill | Apply | Product
+@dataclass(frozen=True)
+class Words:
+    """A weighted sum of a document's vectorised words.
+
+    The weights are for the words from `first` on, so that one word alone is small. `fold` adds up
+    the sums of one vectorizer, so a finished logit has one term for its whole vocabulary.
+    """
+
+    vectorizer: Vectorizer
+    weights: tuple[float, ...] = field(repr=False)
+    first: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.vectorizer.name
+
+    @cached_property
+    def every_weight(self) -> Floats:
+        weights = np.zeros(len(self.vectorizer.words))
+        weights[self.first : self.first + len(self.weights)] = self.weights
+        return weights
+
+    def __hash__(self) -> int:
+        return hash((self.first, self.weights[:8]))  # all the weights are slow to hash
+
+
+Feature: TypeAlias = Value | Level | Piece | Fill | Apply | Product | Words
 
 
 @dataclass(frozen=True)
@@ -173,12 +203,12 @@ class Linear:
     @cached_property
     def names(self) -> frozenset[str]:
         """The inputs that it reads."""
-        direct = {f.name for f in self.weights if isinstance(f, Value | Level)}
+        direct = {f.name for f in self.weights if isinstance(f, Value | Level | Words)}
         return frozenset(direct.union(*(part.names for part in self.parts)))
 
     @cached_property
     def required(self) -> frozenset[str]:
-        """The inputs without which it has no value: those read outside any Fill or bin."""
+        """The numbers without which it has no value: those read outside any Fill or bin."""
         found: set[str] = set()
         for feature in self.weights:
             if isinstance(feature, Value):
@@ -259,8 +289,32 @@ def fold(linears: Iterable[Linear], weights: Iterable[float], constant: float = 
                     centres[feature] = kept
                 else:
                     centres.pop(feature, None)
+    if Words in map(type, total):
+        _add_up_words(total, centres, constants)
     finite = all(map(math.isfinite, constants))
     return Linear(math.fsum(constants) if finite else math.nan, total, centres)
+
+
+def _add_up_words(
+    total: dict[Feature, float], centres: dict[Feature, float], constants: list[float]
+) -> None:
+    """Replace the several sums of each vectorizer with one."""
+    alike: dict[Vectorizer, list[Words]] = {}
+    for feature in total:
+        if isinstance(feature, Words):
+            alike.setdefault(feature.vectorizer, []).append(feature)
+    for vectorizer, sums in alike.items():
+        if len(sums) > 1:
+            weights = np.zeros(len(vectorizer.words))
+            for words in sums:
+                outer = total.pop(words)
+                if centres:
+                    constants.append(-outer * centres.pop(words, 0.0))
+                if len(words.weights) == 1:
+                    weights[words.first] += outer * words.weights[0]
+                else:
+                    weights += outer * words.every_weight
+            total[Words(vectorizer, tuple(weights.tolist()))] = 1.0
 
 
 def arguments(feature: Feature) -> Sequence[Linear]:
@@ -296,6 +350,15 @@ def walk(roots: Iterable[Linear]) -> Iterator[Linear]:
 
     for root in roots:
         yield from visit(root)
+
+
+def word_sums(roots: Iterable[Linear]) -> dict[Vectorizer, list[Words]]:
+    """The distinct sums of each vectorizer under the roots."""
+    found: dict[Vectorizer, dict[Words, None]] = {}
+    for feature in (feature for linear in walk(roots) for feature in linear.groups.single):
+        if isinstance(feature, Words):
+            found.setdefault(feature.vectorizer, {})[feature] = None
+    return {vectorizer: list(sums) for vectorizer, sums in found.items()}
 
 
 def special_codes(roots: Iterable[Linear]) -> dict[str, set[float]]:

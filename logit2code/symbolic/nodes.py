@@ -8,8 +8,10 @@ nothing calls `subs`, `cse` or `simplify` on the result.
 
 from collections.abc import Iterable, Sequence
 
-from sympy import Add, Basic, Expr, Float, Mul, Tuple
+from sympy import Add, AtomicExpr, Basic, Expr, Float, Mul, Tuple
 from sympy.core.symbol import Str
+
+from logit2code.model.terms import Words
 
 
 class Node(Expr):  # type: ignore[misc]
@@ -49,6 +51,32 @@ class Lookup(Named):
 
     A slot that the input does not allow gives no score, so a Lookup is also its input's guard.
     """
+
+
+class WordSums(AtomicExpr):  # type: ignore[misc]
+    """Every sum of one vectorizer at once, so that a document is read once.
+
+    It is a number if there is one sum, and otherwise an array. A vocabulary is data, not nodes.
+    """
+
+    is_commutative = True
+    sums: tuple[Words, ...]
+
+    def __new__(cls, sums: Iterable[Words]) -> "WordSums":
+        node: WordSums = Basic.__new__(cls)
+        node.sums = tuple(sums)
+        return node
+
+    @property
+    def name(self) -> str:
+        return self.sums[0].name
+
+    def _hashable_content(self) -> tuple[Words, ...]:
+        return self.sums
+
+
+class Item(Node):
+    """Item(array, place), where the first place is 0."""
 
 
 class Call(Named):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Add, Expr, Mul, Symbol
+from sympy import Add, Expr, Integer, Mul, Symbol
 
 from logit2code.model import build
 from logit2code.model.definition import Definition
@@ -23,9 +23,11 @@ from logit2code.model.terms import (
     Piece,
     Product,
     Value,
+    Words,
     arguments,
     fold,
     walk,
+    word_sums,
 )
 from logit2code.symbolic.nodes import (
     Below,
@@ -34,9 +36,11 @@ from logit2code.symbolic.nodes import (
     Column,
     Equal,
     Filled,
+    Item,
     Lookup,
     Missing,
     Test,
+    WordSums,
     choice,
     minus,
     number,
@@ -69,7 +73,8 @@ class Program:
     """Run the steps in order; then the logits and extras can be computed.
 
     Every category has a Lookup among the terms of a logit, which guards it. Of the numeric inputs,
-    those in `guarded_by_sum` need no guard but one test that the logits are finite.
+    those in `guarded_by_sum` need no guard but one test that the logits are finite. A document
+    always needs a guard of its own.
     """
 
     steps: tuple[Let | Check, ...]
@@ -148,17 +153,24 @@ class _Translator:
                 self._uses[fill.argument] += len(fill.codes)
             for bins, pieces in linear.groups.pieces.items():
                 self._uses[bins.argument] += len(bins.edges) + any(power for _, power in pieces)
+        self._words: dict[Words, Expr] = {}
+        for sums in word_sums([*roots, *tested]).values():
+            found = self._let(WordSums(sums))
+            for place, words in enumerate(sums):
+                self._words[words] = Item(found, Integer(place)) if len(sums) > 1 else found
+
+    def _let(self, value: Expr) -> Symbol:
+        self._lets += 1
+        symbol = Symbol(f"part_{self._lets}")
+        self.steps.append(Let(symbol, value))
+        return symbol
 
     def nested(self, linear: Linear) -> Expr:
         if linear not in self._known:
             value = self.sum(linear)
             trivial = len(linear.weights) < 2 and all(isinstance(f, Value) for f in linear.weights)
-            if self._uses[linear] > 1 and not trivial:
-                self._lets += 1
-                symbol = Symbol(f"part_{self._lets}")
-                self.steps.append(Let(symbol, value))
-                value = symbol
-            self._known[linear] = value
+            is_shared = self._uses[linear] > 1 and not trivial
+            self._known[linear] = self._let(value) if is_shared else value
         return self._known[linear]
 
     def missing(self, linear: Linear) -> Missing | None:
@@ -212,6 +224,8 @@ class _Translator:
         match feature:
             case Value(name):
                 return Column(name)
+            case Words():
+                return self._words[feature]
             case Product(factors):
                 return times(1.0, [self.nested(factor) for factor in factors])
             case Apply("exp", (argument,)):

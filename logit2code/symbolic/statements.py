@@ -38,7 +38,7 @@ def refusals(model: Definition, program: Program) -> list[Expr]:
     They use two functions of their own, `infinite` and `not_finite`. A comparison with a missing
     value is false, so that such a value is left to its input's rule.
     """
-    numbers = (s for s in model.inputs if not (s.is_category or s.name in program.guarded_by_sum))
+    numbers = (s for s in model.inputs if s.is_number and s.name not in program.guarded_by_sum)
     checks = (step.test for step in program.steps if isinstance(step, Check))
     return [
         *(Call("infinite" if s.missing_ok else "not_finite", Column(s.name)) for s in numbers),

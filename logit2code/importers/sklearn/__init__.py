@@ -27,8 +27,11 @@ from logit2code.importers.sklearn.glum import GLUM_MODELS
 from logit2code.importers.sklearn.optbinning import card_scale, card_total
 from logit2code.importers.sklearn.own_code import OnSomeColumns
 from logit2code.importers.sklearn.scaled_data import check_scale
+from logit2code.importers.sklearn.text import VECTORIZERS
 from logit2code.model.core import Model
 from logit2code.model.frames import Table
+from logit2code.model.inputs import BARE_TEXT
+from logit2code.phrases import listed
 
 _LIBRARIES = ("sklearn.", "optbinning.", "glum.", "feature_engine.", "category_encoders.")
 
@@ -51,7 +54,8 @@ def from_sklearn(
         first = first_step(estimator)
         table = None if data is None else Table(data)
         fitted_names, width = input_names(first) or _data_names(first, table)
-    names, table = _bind(fitted_names, width, table)
+    is_bare_text = kind(first) in VECTORIZERS
+    names, table = _bind_text(table) if is_bare_text else _bind(fitted_names, width, table)
     dummies = Dummies(names, table, "_")
     inputs = dummies.inputs
     trace = PipelineTrace([*inputs, offset] if offset and offset not in inputs else inputs, table)
@@ -76,6 +80,8 @@ def from_sklearn(
     def as_fitted(columns: Columns) -> Any:
         rows = len(next(iter(columns.values())))
         every = dummies.expanded({n: _typed(trace, n, columns.get(n), rows) for n in inputs})
+        if is_bare_text:
+            return every[names[0]].tolist()
         if as_records:
             return [dict(zip(every, row, strict=True)) for row in zip(*every.values(), strict=True)]
         return _frame(every) if fitted_names else np.column_stack(list(every.values()))
@@ -85,11 +91,10 @@ def from_sklearn(
             estimator, as_fitted(columns), {"offset": columns[offset]} if offset else {}
         )
 
-    as_given = (
-        None if offset or as_records else _as_given(estimator, data, names, bool(fitted_names))
-    )
+    is_rebuilt = offset or as_records or is_bare_text
+    as_given = None if is_rebuilt else _as_given(estimator, data, names, bool(fitted_names))
     model = check(model, trace, Original(ask, as_given))
-    if table and not (unscaled or trace.has_scaler):
+    if table and not (unscaled or trace.has_scaler or trace.documents):
         check_scale(model, table)
     if has_points:
         total, scale = card_total(trace, estimator), card_scale(estimator)
@@ -137,6 +142,19 @@ def _bind(
         )
     if fitted_names and table.matrix is not None:
         return fitted_names, Table(dict(zip(fitted_names, table.matrix.T, strict=True)))
+    return table.names, table
+
+
+def _bind_text(table: Table | None) -> tuple[list[str], Table | None]:
+    """A vectorizer does not record the name of the column that it was fitted on."""
+    if table is None or BARE_TEXT in table.names:
+        return [BARE_TEXT], table
+    if len(table.names) > 1:
+        raise DataError(
+            f"The vectorizer was fitted on bare text, and the data has the columns "
+            f"{listed(table.names)}; pass the documents alone, or rename their column to "
+            f"{BARE_TEXT!r}."
+        )
     return table.names, table
 
 

@@ -19,6 +19,7 @@ from logit2code.importers.sklearn import steps
 from logit2code.importers.sklearn.encoders import record_keys
 from logit2code.importers.sklearn.glum import GLUM_MODELS, glum_names, glum_outcome
 from logit2code.importers.sklearn.optbinning import binning_process
+from logit2code.importers.sklearn.text import VECTORIZERS
 from logit2code.model import build
 from logit2code.model.centring import settle
 from logit2code.model.links import Floats, Link, sigmoid
@@ -96,6 +97,8 @@ def input_names(step: Any) -> tuple[list[str] | None, int] | None:
         names = glum_names(step)
     elif name == "sklearn.DictVectorizer" and hasattr(step, "feature_names_"):
         names = list(record_keys(step))
+    elif name in VECTORIZERS and hasattr(step, "vocabulary_"):
+        return None, 1
     elif hasattr(step, "feature_names_in_"):
         names = list(step.feature_names_in_)
     if names:

@@ -11,7 +11,7 @@ from logit2code.errors import UnsupportedError
 from logit2code.importers.operations import affine, at, kind
 from logit2code.importers.pipeline_columns import Flat, Labelled, PipelineColumn
 from logit2code.importers.pipeline_trace import PipelineTrace
-from logit2code.importers.sklearn import encoders, numeric, optbinning, own_code, tabulated
+from logit2code.importers.sklearn import encoders, numeric, optbinning, own_code, tabulated, text
 
 Columns = Sequence[PipelineColumn]
 Translator = Callable[[PipelineTrace, Any, Columns], Columns]
@@ -22,12 +22,18 @@ _SELECTORS = (
     "SelectPercentile SequentialFeatureSelector VarianceThreshold"
 )
 _SVD = "n_components n_oversamples power_iteration_normalizer random_state tol"
+_COUNTS = (
+    "binary decode_error dtype encoding lowercase max_df max_features min_df ngram_range "
+    "stop_words vocabulary"
+)
+_TFIDF = "norm smooth_idf sublinear_tf use_idf"
 _RARE = "categories dtype handle_unknown max_categories min_frequency"
 
 # Each step's translator, and the options that it honours or that matter only in fitting. Any
 # other option must be at its default. With None, every option is allowed.
 STEPS: dict[str, tuple[Translator, str | None]] = {
     "sklearn.Binarizer": (encoders.binarizer, "threshold"),
+    "sklearn.CountVectorizer": (text.vectorizer, _COUNTS),
     "sklearn.DictVectorizer": (encoders.vectorizer, "dtype separator sort sparse"),
     "sklearn.FunctionTransformer": (
         own_code.function,
@@ -46,7 +52,7 @@ STEPS: dict[str, tuple[Translator, str | None]] = {
         encoders.indicator,
         "error_on_new features missing_values sparse",
     ),
-    "sklearn.Normalizer": (numeric.normalizer, "norm"),
+    "sklearn.Normalizer": (text.normalizer, "norm"),
     "sklearn.OneHotEncoder": (
         encoders.one_hot,
         f"{_RARE} drop feature_name_combiner sparse_output",
@@ -79,6 +85,8 @@ STEPS: dict[str, tuple[Translator, str | None]] = {
         encoders.target,
         "categories cv random_state shuffle smooth target_type",
     ),
+    "sklearn.TfidfTransformer": (text.tfidf, _TFIDF),
+    "sklearn.TfidfVectorizer": (text.vectorizer, f"{_COUNTS} {_TFIDF}"),
     "sklearn.TruncatedSVD": (numeric.svd, f"{_SVD} algorithm n_iter"),
     "optbinning.BinningProcess": (optbinning.binning_process, None),
     **{f"sklearn.{name}": (numeric.selector, None) for name in _SELECTORS.split()},
@@ -135,6 +143,8 @@ def check_supported(step: Any) -> None:
     known = [*STEPS, *PIPELINES, "sklearn.ColumnTransformer", "sklearn.FeatureUnion"]
     lineage = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in type(step).__mro__]
     related = lineage[0].startswith("sklearn.") or set(lineage) & set(known)
+    if lineage[0] in ("sklearn.HashingVectorizer", "sklearn.FeatureHasher"):
+        raise UnsupportedError("hashing is not supported; use a vectorizer with a vocabulary")
     if lineage[0] not in known and (related or not hasattr(step, "transform")):
         raise unknown(step, known, "compute it before the pipeline")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logit2code.model.check_rows import Space, as_rows
-from logit2code.model.core import Model, require_model
+from logit2code.model.core import Model, refuse_documents, require_model
 from logit2code.model.frames import Table
 from logit2code.model.inputs import MISSING, UNSEEN
 from logit2code.targets.c import spelling
@@ -48,6 +48,7 @@ def to_c(
     header or its folder: the fields keep their order, types and scales where they still serve.
     """
     require_model(model)
+    refuse_documents(model, "C")
     limits = {key: np.asarray(ends, dtype=object).tolist() for key, ends in (ranges or {}).items()}
     limits = {key: _plain(ends) for key, ends in limits.items()}
     named = None if whole is None else [whole] if isinstance(whole, str) else list(whole)

@@ -11,7 +11,7 @@ from sympy import Expr
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model import build
 from logit2code.model.centring import settle
-from logit2code.model.core import Model, require_model
+from logit2code.model.core import Model, refuse_documents, require_model
 from logit2code.model.outputs import chosen_outputs, column_names
 from logit2code.model.terms import Linear
 from logit2code.symbolic.program import express
@@ -71,6 +71,7 @@ def to_excel(
     With `helpers`, the first of some free cells, parts of the formula move to that row of cells.
     """
     require_model(model)
+    refuse_documents(model, "a formula")
     if like is not None and cells:
         raise Error("`like` and `cells` both say where the inputs are; give one of them.")
     mapping = dict(cells or {}) if like is None else cells_like(model, like)

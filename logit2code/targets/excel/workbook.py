@@ -13,7 +13,7 @@ import xlsxwriter
 from logit2code.checksums import BLANK
 from logit2code.errors import DataError
 from logit2code.model.check_rows import Rows, check_rows, plain_rows, thinned
-from logit2code.model.core import Model, require_model
+from logit2code.model.core import Model, refuse_documents, require_model
 from logit2code.model.frames import Table
 from logit2code.model.scorecard import card_rows, scale_text
 from logit2code.targets.excel.calculator import FIRST_CASE_ROW, Calculator, charted_count
@@ -46,6 +46,7 @@ _BLOCK_CELLS = 200_000
 def to_workbook(model: Model, data: Any = None) -> Export:
     """A workbook with no macros, whose sheet Score is filled from `data` if that is given."""
     require_model(model)
+    refuse_documents(model, "a workbook")
     table = None if data is None else Table.of(data)
     if table is not None and table.rows >= MOST_ROWS:
         raise DataError(f"A sheet holds {MOST_ROWS - 1:,} cases, not {table.rows:,}; pass fewer.")

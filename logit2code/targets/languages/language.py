@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
+from logit2code.model.alphabet import Escape
 from logit2code.model.inputs import Label
 
 
@@ -19,6 +20,7 @@ class Language:
     conditional: str  # of `test`, `value` and `otherwise`; empty if it has only a switch
     lookup: str  # of `table` and `key`
     functions: Mapping[str, str]  # by `terms.Function`, where the language has another name
+    code_point: Escape | None = None  # in a regular expression; only then can it read documents
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,7 @@ class StatementLanguage(Language):
     reserved_fields: Collection[str] = ()
     read_number: str  # of `name`, and of `field` or `place`
     read_level: str  # of those, and of `index`, the function that finds the level
+    read_document: str = ""  # as `read_number`
     declare: str  # of `name` and `value`
     nan: str
     indent: str = "    "

@@ -8,15 +8,17 @@ from sympy import Add, Expr, Symbol
 
 from logit2code.model.core import Model
 from logit2code.model.outputs import default_outputs
-from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing
+from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Item, Lookup, Missing, WordSums
 from logit2code.symbolic.program import Let, Program
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.header import header_lines
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.languages.language import Language
+from logit2code.targets.languages.spelling import without_style
 from logit2code.targets.printer import CodePrinter
 from logit2code.targets.rendering import render
+from logit2code.targets.word_table import WordTable
 
 
 def to_language(
@@ -37,6 +39,8 @@ def to_language(
         functions={name: printer.function(each) for name, each in scorer.programs.items()},
         guarded_by_sum=scorer.programs["logit"].guarded_by_sum,
         tables=printer.tables.values(),
+        word_tables=printer.word_tables,
+        code_point=language.code_point,
         called=printer.called,
         **context,
     )
@@ -51,8 +55,10 @@ class LanguagePrinter(CodePrinter):
         self._language, self._inputs = language, scorer.model.by_name
         self.names = Identifiers(language.reserved, avoid=r"_|part_\d").many(self._inputs)
         self._table_names = Identifiers(key=str.upper)
+        self._word_table_names = Identifiers(key=without_style)
         self._used: set[str] = set()
         self.tables: dict[Lookup, dict[str, Any]] = {}
+        self.word_tables: dict[str, WordTable] = {}  # by the stem of their names
         self.called: set[str] = set()
 
     def function(self, program: Program) -> dict[str, Any]:
@@ -80,7 +86,7 @@ class LanguagePrinter(CodePrinter):
     def _print_Symbol(self, node: Symbol) -> str:
         return str(node.name)
 
-    def _print_Column(self, node: Column | Filled | Lookup) -> str:
+    def _print_Column(self, node: Column | Filled | Lookup | WordSums) -> str:
         self._used.add(node.name)
         return self.names[node.name]
 
@@ -103,6 +109,19 @@ class LanguagePrinter(CodePrinter):
             self.tables[node] = {"name": name, "input": spec, "entries": entries}
         table = self.tables[node]["name"]
         return self._language.lookup.format(table=table, key=self._print_Column(node))
+
+    def _print_WordSums(self, node: WordSums) -> str:
+        table = WordTable(node.sums)
+        name = next((name for name, known in self.word_tables.items() if known == table), None)
+        name = name or self._word_table_names.one(self.names[node.name].lower())
+        self.word_tables.setdefault(name, table)
+        return f"{self.word_function(name)}({self._print_Column(node)})"
+
+    def word_function(self, name: str) -> str:
+        return f"_words_of_{name}"
+
+    def _print_Item(self, node: Item) -> str:
+        return f"{self(node.args[0])}[{node.args[1]}]"
 
     def _print_Choice(self, node: Choice) -> str:
         pattern, text = self._language.conditional, self._branch(node.default)

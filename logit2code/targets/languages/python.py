@@ -5,6 +5,7 @@ import json
 import keyword
 from collections.abc import Sequence
 
+from logit2code.model.alphabet import python_escape
 from logit2code.model.core import Model
 from logit2code.model.inputs import Label, Other
 from logit2code.sheet_text import FORMULA, SIGNED_NUMBER
@@ -14,8 +15,8 @@ from logit2code.targets.languages.printer import to_language
 
 # What the template's functions use themselves, and the names that linters call ambiguous.
 _OWN = """
-    abs all as_logit float found len logit map math max min operator order part plain probability
-    range sorted sum total tuple type values z Any REASONS l I O
+    abs all as_logit float found isinstance len logit map math max min operator order part plain
+    probability range sorted str sum total tuple type values z Any REASONS l I O
 """
 
 
@@ -37,6 +38,7 @@ PYTHON = Language(
     conditional="{value} if {test} else {otherwise}",
     lookup="_{table}[{key}]",
     functions={"exp": "math.exp", "log": "math.log", "power": "math.pow", "sigmoid": "_sigmoid"},
+    code_point=python_escape,
 )
 
 

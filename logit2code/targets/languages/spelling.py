@@ -17,6 +17,11 @@ def camel_case(name: str) -> str:
     return name[0].lower() + name[1:]
 
 
+def without_style(name: str) -> str:
+    """Equal for two names that some style would spell alike."""
+    return name.replace("_", "").lower()
+
+
 def in_ascii(code: str) -> str:
     """So that no compiler needs to be told the file's encoding."""
     return re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], code)

@@ -6,10 +6,10 @@ from typing import Any
 
 from sympy import Add, Expr, Symbol
 
-from logit2code.model.core import Model
+from logit2code.model.core import Model, refuse_documents
 from logit2code.model.inputs import Label
 from logit2code.model.outputs import default_outputs
-from logit2code.symbolic.nodes import Below, Call, Choice, Column, Equal, Filled, Lookup
+from logit2code.symbolic.nodes import Below, Call, Choice, Column, Equal, Filled, Lookup, WordSums
 from logit2code.symbolic.program import Program
 from logit2code.symbolic.scorer import Scorer
 from logit2code.symbolic.statements import as_statements, refusals, size_of
@@ -18,11 +18,13 @@ from logit2code.targets.header import header_lines, quoted
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.languages.language import StatementLanguage
 from logit2code.targets.languages.printer import LanguagePrinter
-from logit2code.targets.languages.spelling import in_ascii
+from logit2code.targets.languages.spelling import in_ascii, without_style
 from logit2code.targets.rendering import render
 
 _SHARED_NAMES = ("accepts", "fill", "input", "sigmoid", "work")
-_GENERATED_NAMES = r"(?i)_|part_*\d|compute_*(logit|points|reasons|interval|contrib)|accepts_*\d"
+_GENERATED_NAMES = (
+    r"(?i)_|part_*\d|compute_*(logit|points|reasons|interval|contrib)|accepts_*\d|words_*of"
+)
 
 _Step = tuple[Symbol | None, Expr]  # with no symbol, a test that refuses the row
 
@@ -46,6 +48,8 @@ def to_statement_language(
 ) -> Export:
     """`outputs` chooses what a result holds. The templates also see `options`."""
     chosen = Scorer.of(model, outputs)
+    if not language.code_point:
+        refuse_documents(model, language.file)
     recorded = {key: value for key, value in options.items() if value is not None}
     recorded |= {} if outputs is None else {"outputs": list(chosen.outputs)}
     context = template_context(language, chosen) | options
@@ -76,6 +80,9 @@ def template_context(language: StatementLanguage, scorer: Scorer) -> dict[str, A
         "functions": functions,
         "has_refusals": bool(tests),
         "tables": printer.tables.values(),
+        "word_tables": printer.word_tables,
+        "word_function": printer.word_function,
+        "code_point": language.code_point,
         "categories": printer.categories,
         "called": printer.called,
         "fields": printer.fields,
@@ -104,12 +111,8 @@ def _descriptions(model: Model) -> dict[str, str]:
 
 def field_names(language: StatementLanguage, model: Model) -> dict[str, str]:
     """What callers call each input."""
-    names = Identifiers(language.reserved_fields, _without_style).many(model.by_name)
+    names = Identifiers(language.reserved_fields, without_style).many(model.by_name)
     return {name: language.field(spelled) for name, spelled in names.items()}
-
-
-def _without_style(name: str) -> str:
-    return name.replace("_", "").lower()
 
 
 def _type_of(labels: Sequence[Label]) -> str:
@@ -126,7 +129,7 @@ class _StatementPrinter(LanguagePrinter):
         super().__init__(language, scorer)
         self._syntax = language
         reserved = [*language.reserved, *_SHARED_NAMES]
-        self._identifiers = Identifiers(reserved, _without_style, _GENERATED_NAMES)
+        self._identifiers = Identifiers(reserved, without_style, _GENERATED_NAMES)
         self._stems = self._identifiers.many(self._inputs)
         self.names = {name: language.variable(stem) for name, stem in self._stems.items()}
         self.fields = field_names(language, scorer.model)
@@ -206,7 +209,9 @@ class _StatementPrinter(LanguagePrinter):
     def _read(self, name: str) -> str:
         index = self.categories.get(name, {}).get("index")
         pattern = self._syntax.read_level if index else self._syntax.read_number
-        if self._syntax.reads_in_place and not index:
+        if self._inputs[name].is_document:
+            pattern = self._syntax.read_document
+        elif self._syntax.reads_in_place and not index:
             pattern = self._syntax.declare.format(name="{name}", value=pattern)
         return pattern.format(
             name=self.names[name], field=self.fields[name], place=self._places[name], index=index
@@ -246,11 +251,14 @@ class _StatementPrinter(LanguagePrinter):
     def _new_name(self, prefix: str, input_name: str) -> str:
         return self._identifiers.one(f"{prefix}_{self._stems[input_name]}")
 
+    def word_function(self, name: str) -> str:
+        return self._syntax.function(f"words_of_{name}")
+
     def _print_Add(self, node: Expr) -> str:
         return self.join(self.terms(node), " ")
 
-    def _print_Column(self, node: Column | Filled | Lookup) -> str:
-        if self._in_place and node.name not in self.categories:
+    def _print_Column(self, node: Column | Filled | Lookup | WordSums) -> str:
+        if self._in_place and self._inputs[node.name].is_number:
             return self._syntax.read_number.format(field=self.fields[node.name])
         return super()._print_Column(node)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from logit2code.errors import Error, UnsupportedError
-from logit2code.model.core import Model
+from logit2code.model.core import Model, refuse_documents
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.header import header_lines, quoted
@@ -26,6 +26,7 @@ def to_onnx(
     `precision` is "double" or "float", the type of the tensors of numbers.
     """
     scorer = Scorer.of(model, outputs)
+    refuse_documents(model, "the ONNX export")
     if inputs not in ("columns", "matrix"):
         raise Error(f"inputs is {inputs!r}; give 'columns' or 'matrix'.")
     if precision not in ("double", "float"):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from logit2code.model.core import Model
+from logit2code.model.core import Model, refuse_documents
 from logit2code.phrases import listed
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
@@ -17,6 +17,7 @@ PMML_FILE = "score.pmml"
 def to_pmml(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
     """`outputs` picks the output fields, as in `to_sql`."""
     scorer = Scorer.of(model, outputs)
+    refuse_documents(model, "the PMML export")
     options = {} if outputs is None else {"outputs": list(scorer.outputs)}
     names = output_names(scorer)
     root = Document(scorer, names).root()

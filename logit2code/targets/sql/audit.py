@@ -88,7 +88,10 @@ def audit(request: SqlOptions) -> str:
 def _input_items(request: SqlOptions, layers: Layers) -> list[_Item]:
     model, dialect = request.model, request.rules
     # Every value has a group, even one that has no score.
-    specs = {s.name: replace(s, missing_ok=True, unseen_ok=s.is_category) for s in model.inputs}
+    specs = {
+        s.name: s if s.is_document else replace(s, missing_ok=True, unseen_ok=s.is_category)
+        for s in model.inputs
+    }
     columns = {name: syntax.name(dialect, column) for name, column in request.column_of.items()}
     reader = Reader(dialect, specs, layers, columns, request.kinds)
     readable = reader.parse_each()
@@ -99,6 +102,10 @@ def _input_items(request: SqlOptions, layers: Layers) -> list[_Item]:
         if spec.is_category:
             groups = (Float(numbers[group]) for group in grouping.group_of_slot.tolist())
             cell = printer(Lookup(name, *groups))
+        elif spec.is_document:
+            length = f"LENGTH({reader.text(name, ())})"
+            bands = _band(printer, length, grouping.edges)
+            cell = case([(f"{length} IS NULL", str(_MISSING))], bands)
         else:
             cell = _number_cell(printer, grouping, sorted(codes.get(name, ())))
         if name in readable:

@@ -90,6 +90,8 @@ def can_hold(kind: Kind, spec: Input, value: Any) -> bool:
     """Whether a column of this kind can hold a test value, and tell it from every other."""
     if value is None:
         return True
+    if spec.is_document:
+        return True
     if isinstance(value, str) and spec.is_text:
         lost = value in trimmed_levels(spec, kind) or (kind == "padded" and value.endswith(" "))
         return value in spec.codes or not lost

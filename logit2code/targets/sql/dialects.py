@@ -61,6 +61,7 @@ class Dialect:
     empty_is_null: bool = False
     text_suffix: str = ""  # appended on both sides where trailing spaces never count
     is_text: str | None = None  # needed where a column may hold a value of any type
+    reads_documents: bool = False  # it has a template that cuts free text into words
     # Many levels: a search tree needs text ordered by code, and Spark cannot compile a long CASE.
     many_levels: Literal["case", "tree", "map", "arrays"] = "case"
     array: str = "[{0}]"
@@ -143,6 +144,7 @@ _ALL = [
         exp_raises=False,
         is_number="REGEXP_MATCHES({cell}, {pattern})",
         bit_keys=True,
+        reads_documents=True,
         to_text="{0}::VARCHAR",
         trim="RTRIM({0}, ' ')",
         exact_text='{0} COLLATE "C"',
@@ -169,6 +171,7 @@ _ALL = [
         nan_to_null="NULLIF({0}, 'NaN')",
         text="TEXT",
         strings="prefixed escapes",
+        reads_documents=True,
         to_text="{0}::TEXT",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from logit2code.errors import Error, UnsupportedError
-from logit2code.model.core import Model
+from logit2code.model.core import Model, refuse_documents
 from logit2code.model.outputs import chosen_outputs, column_names
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
@@ -35,6 +35,8 @@ class SqlOptions:
     def __post_init__(self) -> None:
         if self.form not in FORMS:
             raise Error(f"There is no SQL form {self.form!r}; choose among {', '.join(FORMS)}.")
+        if not self.rules.reads_documents:
+            refuse_documents(self.model, f"the SQL for {self.rules.name}")
         if self.form == "audit" and (self.keep or self.outputs):
             raise Error("An audit has columns of its own; leave out `keep` and `outputs`.")
         if (self.keep or self.where) and self.form not in _TABLE_FORMS:

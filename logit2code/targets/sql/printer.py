@@ -6,7 +6,7 @@ from sympy import Expr, Float, Mul, Symbol
 
 from logit2code.model.inputs import Input, Label
 from logit2code.symbolic import nodes
-from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Lookup, Missing
+from logit2code.symbolic.nodes import Call, Choice, Column, Filled, Item, Lookup, Missing, WordSums
 from logit2code.symbolic.program import terms_of
 from logit2code.targets.printer import CodePrinter, Term
 from logit2code.targets.sql import syntax
@@ -14,6 +14,8 @@ from logit2code.targets.sql.column_types import trimmed_levels
 from logit2code.targets.sql.overflow import slope
 from logit2code.targets.sql.reading import Reader
 from logit2code.targets.sql.syntax import case
+from logit2code.targets.sql.words import word_sums
+from logit2code.targets.word_table import WordTable
 
 _MOST_ARGUMENTS = 100  # SQLite takes 127
 _LONGEST_CASE = 48
@@ -111,6 +113,12 @@ class SqlPrinter(CodePrinter):
 
     def _print_Filled(self, node: Filled) -> str:
         return f"COALESCE({self.nullable(node.name)}, {self(node.operands[0])})"
+
+    def _print_WordSums(self, node: WordSums) -> str:
+        return word_sums(self.dialect, self._reader.text(node.name, ()), WordTable(node.sums))
+
+    def _print_Item(self, node: Item) -> str:
+        return f"{self(node.args[0])}[{node.args[1] + 1}]"
 
     def _print_Missing(self, node: Missing) -> str:
         return " OR ".join(f"{self.nullable(column.name)} IS NULL" for column in node.args)

@@ -166,6 +166,7 @@ class QueryBuilder:
         specs = [spec for spec in self._model.inputs if not spec.is_text]
         untyped = [spec for spec in specs if reader.kind(spec.name) == "unknown"]
         guards = reader.guards()
+        guards += [f"{reader.column(name)} IS NOT NULL" for name in self._model.documents]
         if untyped and dialect.text_guard == "order":
             # Text sorts above every number, and MAX is NULL if any of its arguments is. Reading
             # the last column first lets SQLite parse the row's header in one go.

@@ -19,6 +19,7 @@ from logit2code.targets.sql.options import SqlOptions
 
 _MOST_ROWS = 200  # SQLite joins at most 500 SELECTs
 _MOST_CELLS = 20_000
+_LONGEST_TEXT = 100_000
 _TOLERANCE = 1e-12
 
 
@@ -27,7 +28,7 @@ def can_write(dialect: Dialect, spec: Input, value: Any) -> bool:
     if not can_hold("unknown", spec, value):
         return False
     if value is None or isinstance(value, str):
-        lost = value == "" and dialect.empty_is_null
+        lost = (value == "" and dialect.empty_is_null) or len(value or "") > _LONGEST_TEXT
         return value is None or (spec.is_text and "\0" not in value and not lost)
     return not spec.is_text and not math.isinf(value)
 

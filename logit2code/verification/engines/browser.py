@@ -66,6 +66,8 @@ class CalculatorRunner(Runner):
     def _typed(self, spec: Input, value: Any) -> Any:
         """What a user types or chooses for this value, or NotImplemented if nothing would do."""
         options = self._options[spec.name]
+        if spec.is_document:  # an empty box has no score, as it may only have been skipped
+            return value if value != "" and has_its_type(spec, value) else NotImplemented
         if value != value or (value == "" and value not in options):
             value = None
         if not options:

@@ -149,10 +149,12 @@ class Postgres(_CursorDatabase):
 
     def _load(self, table: str, columns: Columns) -> None:
         self._query(f"DROP TABLE IF EXISTS {table} CASCADE")
-        self._create(table, columns)
-        with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
-            for row in _rows(columns):
-                copy.write_row(row)
+        # Only in the transaction that made the table are short rows not put into earlier pages.
+        with self.connection.transaction():
+            self._create(table, columns)
+            with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in _rows(columns):
+                    copy.write_row(row)
 
 
 class MySql(_CursorDatabase):
