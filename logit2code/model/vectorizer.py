@@ -71,8 +71,8 @@ class Vectorizer:
         what = f"vocabulary of {self.name!r}"
         check_labels(self.words, f"words in the {what}")
         check_labels(self.stop_words, f"stop words of {self.name!r}")
-        if not self.words or not isinstance(self.words[0], str):
-            raise ModelError(f"The {what} must hold at least one word, as text.")
+        if not self.words or not isinstance(self.words[0], str) or "\0" in "".join(self.words):
+            raise ModelError(f"The {what} must hold at least one word, as text with no NUL.")
         if not 1 <= self.ngrams[0] <= self.ngrams[1] <= MAX_NGRAM:
             raise ModelError(
                 f"The {what} has n-grams of {self.ngrams[0]} to {self.ngrams[1]} words, and the "

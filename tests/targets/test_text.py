@@ -114,7 +114,7 @@ def test_the_test_rows_are_awkward():
         ("javascript", r'"i\\u0307"', '"i"'),
         ("python", r"document\.lower\(\)", "document.casefold()"),
         ("python", r"document\.lower\(\)", "document[:500_000].lower()"),
-        ("duckdb", r"'lunch'", "'launch'"),
+        ("duckdb", r'"lunch"', '"launch"'),
     ],
 )
 def test_verify_catches_a_wrong_tokeniser(target, right, wrong):

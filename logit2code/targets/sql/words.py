@@ -3,14 +3,18 @@
 It joins no table, so rows keep their order, and it serves in a view and in a function alike.
 """
 
-import json
+import hashlib
 from collections.abc import Callable
+from typing import Any
 
 from logit2code.model.alphabet import FINAL_SIGMA, python_escape
 from logit2code.targets.rendering import render_part
 from logit2code.targets.sql import syntax
 from logit2code.targets.sql.dialects import Dialect
 from logit2code.targets.word_table import WordTable
+
+_WORDS_A_BUCKET = 2
+_HASH_DIGITS = 7  # hexadecimal, which a 32-bit integer holds
 
 
 def word_sums(dialect: Dialect, document: str, table: WordTable) -> str:
@@ -40,17 +44,24 @@ def word_sums(dialect: Dialect, document: str, table: WordTable) -> str:
         vectorizer=vectorizer,
         table=table,
         stop_words=syntax.packed(list(map(string, vectorizer.stop_words))),
-        string=string,
-        json_key=_json_key,
+        **_VOCABULARIES[dialect.name](table),
     )
 
 
-def _json_key(word: str) -> str:
-    """Inside an E'' string, which means the same whatever the server's settings."""
-    text = json.dumps(word, ensure_ascii=not word.isprintable())
-    return text.replace("\\", "\\\\").replace("'", "''").replace("$", "\\x24")
+def _as_one_object(table: WordTable) -> dict[str, Any]:
+    """For an E'' string, which means the same whatever the server's settings."""
+    return {"members": [text.replace("\\", "\\\\") for text in table.json_members.values()]}
 
 
+def _as_hash_table(table: WordTable) -> dict[str, Any]:
+    buckets: list[list[str]] = [[] for _ in range(len(table.rows) // _WORDS_A_BUCKET + 1)]
+    for word, member in table.json_members.items():
+        digest = hashlib.md5(word.encode(), usedforsecurity=False).hexdigest()
+        buckets[int(digest[:_HASH_DIGITS], 16) % len(buckets)].append(member)
+    return {"buckets": buckets, "hash_digits": _HASH_DIGITS}
+
+
+_VOCABULARIES = {"duckdb": _as_hash_table, "postgres": _as_one_object}
 # How each engine spells a code point in a pattern, and the pattern as a literal. PostgreSQL decodes
 # these escapes in the string, so a database that is not UTF-8 raises an error and cuts no word.
 _REGULAR_EXPRESSIONS: dict[str, tuple[Callable[[int], str], Callable[[str], str]]] = {
