@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ class Model(Definition):
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows x classes, in the order of `classes`."""
-        return links.probabilities(self.link, self._logits(X))
+        return self._logits(X, partial(links.probabilities, self.link))
 
     def decision_function(self, X: Any) -> Floats:
         """The logit: one a row for two classes, else rows x classes."""

@@ -74,7 +74,7 @@ class Evaluator:
         total = np.zeros(self._rows, self._dtype)
         groups = linear.groups
         for feature, weight in groups.single.items():
-            values = self._feature(feature)
+            values = self.feature(feature)
             if centre := linear.centres.get(feature):
                 values = values - centre
             total += (weight * values).astype(self._dtype, copy=False)
@@ -85,7 +85,8 @@ class Evaluator:
         total += linear.constant
         return total
 
-    def _feature(self, feature: Feature) -> Floats:
+    def feature(self, feature: Feature) -> Floats:
+        """The values of a feature other than a level or a bin."""
         match feature:
             case Value(name):
                 column = self._columns[name]
@@ -93,7 +94,7 @@ class Evaluator:
                 return column.astype(np.result_type(column, self._dtype), copy=False)
             case Fill(argument, value, codes):
                 raw = argument.feature
-                present = self._feature(raw) if isinstance(raw, Value) else self(argument)
+                present = self.feature(raw) if isinstance(raw, Value) else self(argument)
                 replaced = self.missing(argument.required)
                 for code in codes:
                     replaced |= present == code

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from logit2code.model.inputs import BARE_TEXT, MISSING, UNSEEN, Input
 from logit2code.model.links import Floats
 
 Codes = NDArray[np.intp]
+
+_MANY_ROWS = 4_096
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Table:
         self.matrix: NDArray[Any] | None = None
         self._frame: Any = None
         self._column: Callable[[int], Any]
-        pandas = sys.modules.get("pandas")
+        pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
         if isinstance(data, Mapping) and data and all(map(_is_single, data.values())):
             data = [data]
         if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -59,6 +62,8 @@ class Table:
         elif pandas is not None and isinstance(data, pandas.DataFrame):
             self._frame, labels = data, data.columns.tolist()
             self.rows, self._column = len(data), lambda index: data[labels[index]]
+        elif polars is not None and isinstance(data, polars.DataFrame):
+            labels, self.rows, self._column = data.columns, len(data), data.to_series
         else:
             frame = _any_frame(data)
             labels = frame.columns
@@ -145,8 +150,7 @@ class Table:
 
     def slots(self, spec: Input) -> Codes:
         """A category input as `spec.codes`, with one code more for a value of the wrong type."""
-        column = self.coded(spec.name)
-        return np.array([_slot(spec, v) for v in column.values], dtype=np.intp)[column.codes]
+        return _slots(spec, self.source(spec.name)).astype(np.intp)
 
     def documents(self, name: str) -> NDArray[np.object_]:
         """A document input: None where it is missing, or is not text."""
@@ -161,10 +165,14 @@ class Table:
         columns = {}
         for spec in inputs:
             if (key := (spec.name, spec.levels, spec.is_document)) not in self._read:
-                plain = self.documents if spec.is_document else self.numbers
-                self._read[key] = self.slots(spec) if spec.is_category else plain(spec.name)
+                self._read[key] = self._input(spec)
             columns[spec.name] = self._read[key]
         return columns
+
+    def _input(self, spec: Input) -> NDArray[Any]:
+        if spec.is_category:
+            return _slots(spec, self.source(spec.name))
+        return self.documents(spec.name) if spec.is_document else self.numbers(spec.name)
 
 
 def _documents(values: list[Any]) -> NDArray[np.object_]:
@@ -197,8 +205,7 @@ def typed_column(column: Any) -> NDArray[Any] | Coded:
             return np.asarray(column.to_numpy())
         if column.dtype.kind in "biuf":
             return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-        codes, distinct = column.factorize(use_na_sentinel=False)
-        return Coded([_plain(value) for value in distinct], codes)
+        return _pandas_column(column)
     if isinstance(column, np.ma.MaskedArray):
         column = column.tolist()
     if isinstance(column, np.ndarray):
@@ -238,6 +245,55 @@ def _polars_column(column: Any) -> NDArray[Any] | Coded:
     values = text.drop_nulls().unique(maintain_order=True)
     codes = text.cast(polars.Enum(values)).to_physical().cast(polars.Int64).fill_null(len(values))
     return Coded(values.to_list() + [None] * bool(text.null_count()), codes.to_numpy())
+
+
+def _pandas_column(column: Any) -> Coded:
+    pandas = sys.modules["pandas"]
+    holds_objects = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
+    if holds_objects and len(column) > _MANY_ROWS:
+        # Equal texts are usually one object, and an address is far quicker to hash than a text.
+        objects = np.asarray(column.array)
+        addresses = np.frombuffer(objects.tobytes(), np.intp)
+        if len(pandas.unique(addresses[:_MANY_ROWS])) < _MANY_ROWS // 4:
+            codes, distinct = pandas.factorize(addresses)
+            examples = np.empty(len(distinct), np.intp)
+            examples[codes] = np.arange(len(codes))
+            merged = _factorized(pandas.Series(objects[examples], dtype=object))
+            return Coded(merged.values, merged.codes.take(codes))
+    return _factorized(column)
+
+
+def _factorized(column: Any) -> Coded:
+    codes, distinct = column.factorize()
+    missing = codes < 0
+    codes[missing] = len(distinct)
+    return Coded([*map(_plain, distinct.tolist()), *[None] * bool(missing.any())], codes)
+
+
+def _slots(spec: Input, column: Any) -> NDArray[np.unsignedinteger[Any]]:
+    """In the narrowest type that holds them, since writing them out is much of the work."""
+    dtype = np.min_scalar_type(len(spec.codes))
+    polars = sys.modules.get("polars")
+    if (
+        polars
+        and spec.is_text
+        and isinstance(column, polars.Series)
+        and column.dtype == polars.String
+    ):
+        # The levels are known, so they need not be found first.
+        known = column.cast(_enum_of(spec.levels), strict=False).to_physical()
+        if not known.null_count():
+            return np.asarray(known.to_numpy(), dtype)
+        codes, others = known.fill_null(0).to_numpy().astype(dtype), known.is_null()
+        codes[others.to_numpy()] = _slots(spec, typed_column(column.filter(others)))
+        return np.asarray(codes)
+    coded = as_coded(typed_column(column))
+    return np.array([_slot(spec, value) for value in coded.values], dtype).take(coded.codes)
+
+
+@lru_cache(maxsize=256)
+def _enum_of(levels: tuple[str, ...]) -> Any:
+    return sys.modules["polars"].Enum(levels)
 
 
 def _is_single(value: Any) -> bool:

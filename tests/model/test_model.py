@@ -365,3 +365,19 @@ def test_contributions_add_up_to_the_logit(name):
     rows = made_up_rows(model, 50)
     logits = model.decision_function(rows) - model.decision_function(typical_case(model))
     np.testing.assert_allclose(model.contributions(rows).sum(axis=1), logits, atol=1e-9)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_every_kind_of_large_frame_gives_the_scores_of_its_rows(classes):
+    rng = np.random.default_rng(0)
+    few = {"x": rng.normal(size=60).tolist(), "kind": ["a", "b", None] * 20}
+    model = l2c.fit(few, rng.integers(classes, size=60))
+    few["x"][0], few["kind"][1], few["kind"][3] = None, "new", ""
+    rows = [{name: values[at] for name, values in few.items()} for at in range(60)]
+    wanted = np.vstack([model.predict_proba(row) for row in rows])
+    assert np.isnan(wanted[:4, 0]).tolist() == [True, True, False, False]
+    places = rng.integers(60, size=40_000)
+    frame = pd.DataFrame(few).iloc[places]
+    texts = (object, "string[python]", "string[pyarrow]", "category")
+    for table in (pl.DataFrame(few)[places], *(frame.astype({"kind": each}) for each in texts)):
+        np.testing.assert_allclose(model.predict_proba(table), wanted[places], 0, 1e-15)
