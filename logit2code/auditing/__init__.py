@@ -31,6 +31,8 @@ from logit2code.verification.on_table import verify_on_table
 
 _VALUES_SHOWN = 5
 
+Batch = tuple[Table, Written, dict[str, str]]  # the rows, their values as written, and the types
+
 
 def audit(
     model: Model,
@@ -44,18 +46,28 @@ def audit(
     progress: Callable[[str], None] = lambda text: None,
     **limits: float,
 ) -> Audit:
-    """Count what `data` holds that the model did not meet in training, and judge it.
+    """Check whether a table still fits a model, and on a database that the query is right.
 
-    `data` is a frame, a path or a database's address, and `table` names the table in a database.
-    There the scoring query is run too: `sql`, or else a fresh export for that table.
-    docs/audit.md gives the `limits` and their defaults.
+    Args:
+        model: The model in use.
+        data: A data frame, a Polars LazyFrame, a path or a database's address.
+        table: The table or view, if `data` is a database.
+        target: The column of outcomes. By default it is the one that training predicted.
+        weights: The column of frequency weights.
+        sql: The scoring query to run on a database. By default it is exported afresh.
+        options: How to read a file.
+        progress: A function that is called now and then with a short status.
+        **limits: Any of `max_unscored`, `max_unseen`, `max_out_of_range`, `max_psi`,
+            `max_auc_drop` and `max_odds_shift`, which docs/databases.md explains.
     """
     require_model(model)
     if unknown := limits.keys() - vars(Limits()).keys():
         raise Error(f"audit has no option {min(unknown)!r}; the limits are {list(vars(Limits()))}.")
-    judged, source, query = Limits(**limits), None, None
+    judged, query = Limits(**limits), None
     if isinstance(data, str | os.PathLike):
-        source = open_source(data, replace(options, table=table or options.table), model.by_name)
+        data = open_source(data, replace(options, table=table or options.table), model.by_name)
+    source = data if isinstance(data, Source) else None  # the command opens it beforehand
+    if source:
         target = source.columns.find(target) if target else find_target(source, model)
         batches = _source_batches(source, model, target, weights)
     elif table is not None:
@@ -65,7 +77,8 @@ def audit(
     if sql and not isinstance(source, DatabaseSource):
         raise DataError("A query can be run only on a database; leave it out.")
     totals, types = Totals(model, target, weights), dict[str, str]()
-    for rows, written, types in batches:  # noqa: B007
+    for rows, written, batch_types in batches:
+        types = batch_types
         if totals.target is None and model.target in rows.names:
             totals.target = model.target
         totals.add(rows, written)
@@ -80,9 +93,6 @@ def audit(
     failures = [f"The query is wrong on {query}"] if query is not None and not query.ok else []
     notes = [*(source.notes if source else ()), *found.notes]
     return replace(found, query=query, failures=[*failures, *found.failures], notes=notes)
-
-
-Batch = tuple[Table, Written, dict[str, str]]  # the rows, their values as written, and the types
 
 
 def _source_batches(

@@ -101,13 +101,14 @@ def weight_changes(old: Model, new: Model) -> list[WeightChange]:
         was, now = ({feature_text(f): w for f, w in z.weights.items()} for z in (before, after))
         features = {feature_text(feature): feature for feature in (*before.weights, *after.weights)}
         for term, feature in features.items():
-            size = abs(now.get(term, 0.0) - was.get(term, 0.0)) * _reach(feature, old, new)
+            size = abs(now.get(term, 0.0) - was.get(term, 0.0)) * _typical_step(feature, old, new)
             found.append(WeightChange(term, outcome, was.get(term), now.get(term), size))
     changed = (each for each in found if not math.isclose(each.old or 0.0, each.new or 0.0))
     return sorted(changed, key=lambda each: -each.size)
 
 
-def _reach(feature: Feature, old: Model, new: Model) -> float:
+def _typical_step(feature: Feature, old: Model, new: Model) -> float:
+    """A quarter of a numeric input's range, or 1 for any other term."""
     raw = feature.argument.feature if isinstance(feature, Fill) else feature
     spec = (old.by_name | new.by_name)[raw.name] if isinstance(raw, Value) else None
     if spec is None or spec.low is None or spec.high is None:

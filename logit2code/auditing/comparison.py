@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from logit2code.model.inputs import Input, Label
 from logit2code.model.links import Floats
 from logit2code.model.naming import label_text
 from logit2code.model.outcomes import as_cases, other_outcomes, outcome_labels
+from logit2code.model.stability import score_psi
 from logit2code.model.text_table import Summary, TextTable
 from logit2code.phrases import counted, listed
-from logit2code.report.grouping import numbers_psi
 from logit2code.tables import InputReader, ReadOptions, open_source
 from logit2code.tables.options import DEFAULTS
 from logit2code.tables.read_for_scoring import find_target, outcome_reader
@@ -108,7 +108,16 @@ def compare(
     target: str | None = None,
     options: ReadOptions = DEFAULTS,
 ) -> Comparison:
-    """What changed. `data` is a frame, a path or an address, and `target` names its outcomes."""
+    """List what changed between two models, and on data, which of them is better.
+
+    Args:
+        old: The model in use.
+        new: The model that would replace it.
+        data: Rows to score with both: a data frame, a path or a database's address.
+        table: The table or view, if `data` is a database.
+        target: The column of outcomes. By default it is the one that training predicted.
+        options: How to read a file.
+    """
     require_model(old)
     require_model(new)
     found = Comparison(list(changes(old, new)), weight_changes(old, new), None, [])
@@ -133,13 +142,29 @@ def compare(
         rows = Table.of(data)
         target = target or (old.target if old.target in rows.names else None)
         batches = [_scored(old, new, rows, rows, target, np.arange(rows.rows) + 1)]
-    return replace(found, data=_on_data(old, *map(np.concatenate, zip(*batches, strict=True))))
+    return replace(
+        found, data=_on_data(old, _Scored(*map(np.concatenate, zip(*batches, strict=True))))
+    )
+
+
+class _Scored(NamedTuple):
+    """Both models' results, with the classes in the old model's order."""
+
+    old: Floats
+    new: Floats
+    old_decisions: Codes
+    new_decisions: Codes
+    lines: Codes
+    # The rest are by case. A row with trials is two cases: its events and its other trials.
+    labels: Codes
+    weights: Floats
+    old_by_case: Floats
+    new_by_case: Floats
 
 
 def _scored(
     old: Model, new: Model, first: Table, second: Table, target: str | None, lines: Codes
-) -> tuple[Any, ...]:
-    """All in the order of the old model's classes."""
+) -> _Scored:
     order = [new.classes.index(label) for label in old.classes]
     spec = Input("class", old.classes)
     before, after = (
@@ -153,20 +178,21 @@ def _scored(
             f"{target!r} holds {listed(list(others))}, and the classes are {old.classes}; correct "
             "that, or read it as missing with --na."
         )
-    paired = (np.resize(each, (cases.rows, len(order))) for each in scores)
-    return *scores, before, after, lines, outcome_labels(old, cases, target), counts, *paired
+    old_by_case, new_by_case = (np.resize(each, (cases.rows, len(order))) for each in scores)
+    labels = outcome_labels(old, cases, target)
+    return _Scored(*scores, before, after, lines, labels, counts, old_by_case, new_by_case)
 
 
-def _on_data(
-    model: Model, old: Floats, new: Floats, before: Codes, after: Codes, lines: Codes, *cases: Any
-) -> OnData:
+def _on_data(model: Model, scored: _Scored) -> OnData:
+    old, new, lines = scored.old, scored.new, scored.lines
+    before, after = scored.old_decisions, scored.new_decisions
     has_old, has_new = ~np.isnan(old[:, 0]), ~np.isnan(new[:, 0])
     both, classes = has_old & has_new, model.classes
     if not both.any():
         raise DataError("No row has a score from both models; audit each one on this data.")
     moved = (new - old)[both]
     k = 1 if model.is_binary else int(np.abs(moved).mean(axis=0).argmax())
-    sizes, psi = np.abs(moved[:, k]), numbers_psi(old[both, k], new[both, k])
+    sizes, psi = np.abs(moved[:, k]), score_psi(old[both, k], new[both, k])
     shift = Shift(
         classes[k], moved[:, k].mean().item(), sizes.mean().item(), sizes.max().item(), psi
     )
@@ -179,12 +205,13 @@ def _on_data(
         for (a, b), rows in pairs.most_common()
     ]
     counts = len(old), int(both.sum()), int((has_old & ~both).sum()), int((has_new & ~both).sum())
-    labels, weights, old, new = cases
+    labels, weights = scored.labels, scored.weights
+    old, new = scored.old_by_case, scored.new_by_case
     known = ~np.isnan(old[:, 0] + new[:, 0]) & (labels < len(classes)) & (weights > 0)
     if len(np.unique(labels[known])) < len(classes):
         return OnData(*counts, shift, flips, None, None, None)
-    auc, loss = _contests(*(each[known] for each in cases))
-    # Log-loss judges ranking and calibration together, so AUC only speaks where it cannot.
+    auc, loss = _contests(labels[known], weights[known], old[known], new[known])
+    # Log-loss judges ranking and calibration together, so AUC decides only if log-loss cannot.
     better: Any = _winner(-loss.interval[1], -loss.interval[0]) or _winner(*auc.interval)
     return OnData(*counts, shift, flips, auc, loss, better or "neither")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from logit2code.model.naming import label_text
 from logit2code.model.stability import psi, training_rows
 
 _STANDARD_ERRORS = 3.0
+_ALLOWED = {  # the other limits are shares
+    "max_psi": (0, math.inf, "a number from 0 up"),
+    "max_odds_shift": (1, math.inf, "a number from 1 up"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,23 +30,21 @@ class Limits:
     max_odds_shift: float = 1.5
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self)):
-            value, is_share = getattr(self, name), name not in ("max_psi", "max_odds_shift")
-            if not (name == "max_odds_shift") <= value <= (1 if is_share else math.inf):
-                wanted = "a share from 0 to 1" if is_share else "a number from 1 up"
-                wanted = "a number from 0 up" if name == "max_psi" else wanted
+        for name, value in vars(self).items():
+            low, high, wanted = _ALLOWED.get(name, (0, 1, "a share from 0 to 1"))
+            if not low <= value <= high:
                 raise Error(f"{name} is {value}; give {wanted}.")
 
 
 @dataclass(frozen=True)
 class Drift:
     psi: float
-    by_chance: float  # what two samples of one population hardly ever exceed
+    by_chance: float  # the PSI that two samples of one population hardly ever exceed
 
     @staticmethod
     def of(model: Model, shares: Floats, counts: Floats) -> "Drift":
         before = shares * training_rows(model)
-        # Times the harmonic size of the samples, the index is chi-squared.
+        # Without drift, PSI / (1/m + 1/n) is chi-squared, for samples of m and n rows.
         freedom = max(int(np.count_nonzero(before + counts)) - 1, 1)
         quantile = freedom + 4 * math.sqrt(2 * freedom) + 10
         return Drift(psi(before, counts), quantile * (1 / before.sum() + 1 / counts.sum()))
@@ -78,7 +80,7 @@ def outcome_failures(model: Model, found: OutcomeFindings, limits: Limits) -> It
     first = len(model.classes) - len(model.logits)
     for place, each in enumerate(found.calibration, first):
         shift = _log_odds(each.observed) - _log_odds(each.predicted)
-        # Balanced classes put the probabilities off from the start.
+        # A model fitted with balanced classes was never calibrated, so only a change counts.
         if baseline and baseline.mean_scores and model.class_shares:
             shift -= _log_odds(model.class_shares[place]) - _log_odds(baseline.mean_scores[place])
         events = found.rows * min(each.observed, 1 - each.observed)

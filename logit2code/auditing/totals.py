@@ -1,7 +1,7 @@
 """Counting a table's rows a batch at a time, so that it need not fit in memory."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -66,9 +66,9 @@ class Totals:
         unexplained = ~scored
         for totals in self.inputs:
             groups = totals.add(columns[totals.spec.name], weights, written)
-            for group, cause in (
-                _causes(totals.spec, len(totals.counts)) if unexplained.any() else ()
-            ):
+            if not unexplained.any():
+                continue
+            for group, cause in _causes(totals.spec, len(totals.counts)):
                 found = unexplained & (groups == group)
                 self.unscored[cause] += int(found.sum())
                 unexplained &= ~found
@@ -90,6 +90,7 @@ class Totals:
             )
 
     def _keep(self, outcomes: pl.DataFrame) -> None:
+        """Keep a random sample of the outcomes, and halve it whenever it grows too large."""
         self._outcomes.append(thinned(outcomes, self._share_kept, self.rows))
         if sum(map(len, self._outcomes)) * outcomes.width > _MOST_OUTCOME_CELLS:
             self._outcomes = [thinned(pl.concat(self._outcomes), 0.5, self.rows + 1)]
@@ -101,7 +102,10 @@ class Totals:
         return kept[:, 0].astype(np.intp), kept[:, 1], kept[:, 2:]
 
 
-def _causes(spec: Input, groups: int) -> list[tuple[int, str]]:
-    unseen = "has a level that training lacked" if spec.is_category else "is not a number"
-    causes = [(groups - 2, f"{spec.name!r} is missing")] * (not spec.missing_ok)
-    return causes + [(groups - 1, f"{spec.name!r} {unseen}")] * (not spec.unseen_ok)
+def _causes(spec: Input, group_count: int) -> Iterator[tuple[int, str]]:
+    """The groups of this input whose rows get no score, each with the reason."""
+    if not spec.missing_ok:
+        yield group_count - 2, f"{spec.name!r} is missing"
+    if not spec.unseen_ok:
+        unseen = "has a level that training lacked" if spec.is_category else "is not a number"
+        yield group_count - 1, f"{spec.name!r} {unseen}"

@@ -8,13 +8,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from logit2code.cli import terminal
 from logit2code.cli.flag_groups import with_groups
 from logit2code.cli.memory import reserve_little_if_capped
+from logit2code.cli.short_help import ALL_HELP, HELP_FLAGS, USUAL_HELP, lead_with_common_flags
 from logit2code.errors import Error
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -53,21 +54,27 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
     terminal.prepare(arguments)
     status = _run(arguments)
-    if status != PIPE_CLOSED and not {"-h", "--help"} & set(arguments):
+    if status != PIPE_CLOSED and not _asks_for_help(arguments):
         terminal.print_results(status)
     return status
 
 
+def _asks_for_help(arguments: Sequence[str]) -> bool:
+    return any(flag in arguments for flag in HELP_FLAGS)
+
+
 def _run(arguments: Sequence[str]) -> int:
     try:
-        command = typer.main.get_command(_application(arguments))
+        command: Any = typer.main.get_command(_application(arguments))
+        if list(arguments[:1]) == ["build"] and _asks_for_help(arguments):
+            lead_with_common_flags(command.commands["build"], ALL_HELP in arguments)
         with command.make_context("logit2code", list(arguments) or ["--help"]) as context:
             command.invoke(context)
         sys.stdout.flush()
     except typer.Exit as done:
         return done.exit_code
     except BrokenPipeError:
-        # Or Python would complain once more when it flushes at exit.
+        # Otherwise Python would report the closed pipe again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except BaseException as error:  # a panic in a compiled library is no Exception
@@ -83,10 +90,10 @@ def _run(arguments: Sequence[str]) -> int:
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
-        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+        add_completion=False, context_settings={"help_option_names": list(USUAL_HELP)}
     )
     app.callback()(_top)
-    # Setting a command up takes some milliseconds, so the one that is asked for stands alone.
+    # Setting a command up takes some milliseconds, so only the one that was asked for is set up.
     asked = [name for name in arguments[:1] if name in COMMANDS]
     for name in asked or COMMANDS:
         home = "importing:import_model" if name == "import" else f"{name}:{name}"

@@ -11,12 +11,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from inspect import Parameter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from logit2code.checksums import BLANK, is_intact, sealed
-from logit2code.cli.flag_groups import listed
+from logit2code.cli.flag_groups import Flags, listed
 from logit2code.errors import Error
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ _HEAD = f"""\
 
 @dataclass
 class BuildFile:
-    """`settings` are by flag, as the command line would give them."""
+    """A parsed `build.toml`. `settings` holds each flag's value as the command line gives it."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     edited: dict[str, dict[str, list[Any]]] = field(default_factory=dict)  # by table, then input
@@ -48,7 +47,7 @@ class BuildFile:
     _overridden: set[str] = field(default_factory=set)
 
     @staticmethod
-    def read(path: Path, flags: Mapping[str, Parameter]) -> "BuildFile":
+    def read(path: Path, flags: Flags) -> "BuildFile":
         try:
             text = path.read_text("utf-8-sig")
             document = tomllib.loads(text)
@@ -61,7 +60,9 @@ class BuildFile:
         for table, entries in (("edges", edges), ("level_groups", groups)):
             for name, value in entries.items():
                 file._check_bins(table, name, value, flags)
-            file.edited[table] = {n: v for n, v in entries.items() if learned.get(n) != _mark(v)}
+            file.edited[table] = {
+                n: v for n, v in entries.items() if learned.get(n) != _checksum(v)
+            }
         return file
 
     def override(self, given: Mapping[str, Any]) -> None:
@@ -79,7 +80,7 @@ class BuildFile:
             self.edited[table] = {n: v for n, v in entries.items() if n.casefold() not in named}
 
     def flags(self) -> dict[str, Any]:
-        """With the edited bins of the inputs in use, which get weights of evidence."""
+        """The settings as flags. Edited bins become --bins or --groups, with --woe."""
         found = dict(self.settings)
         features, drop = (
             {name.casefold() for name in listed(found.get(key))} for key in ("features", "drop")
@@ -97,7 +98,7 @@ class BuildFile:
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
-        """Put the line before an error that names something which this file says."""
+        """If an error mentions one of this file's settings, add the file's name and line to it."""
         try:
             yield
         except Error as error:
@@ -122,7 +123,7 @@ class BuildFile:
         tables = _learned_bins(model)
         edited = {name for entries in self.edited.values() for name in entries}
         tables["learned"] = {
-            n: _mark(v)
+            n: _checksum(v)
             for entries in tables.values()
             for n, v in entries.items()
             if n not in edited
@@ -140,7 +141,7 @@ class BuildFile:
                 del own[name]
             own.update({name: value for name, value in entries.items() if own.get(name) != value})
         text = tomlkit.dumps(document)
-        # Left unsealed, the user's edits are safe from a later build that does not read them.
+        # An edited file keeps its outdated checksum, so a build without --config won't replace it.
         return text if in_place and not is_intact(self.text.encode()) else sealed(text)
 
     def is_at(self, path: Path) -> bool:
@@ -151,7 +152,7 @@ class BuildFile:
             raise self._fault(name, f"{name} must be a table, headed [{name}].")
         return value
 
-    def _add_setting(self, written: str, value: Any, flags: Mapping[str, Parameter]) -> None:
+    def _add_setting(self, written: str, value: Any, flags: Flags) -> None:
         import msgspec
 
         key = written.replace("-", "_")
@@ -173,7 +174,7 @@ class BuildFile:
             value = os.path.normpath(self.path.parent / value)
         self.settings[key] = Path(value) if "Path" in str(kind) else value
 
-    def _check_bins(self, table: str, name: str, value: Any, flags: Mapping[str, Any]) -> None:
+    def _check_bins(self, table: str, name: str, value: Any, flags: Flags) -> None:
         items = value if isinstance(value, list) else []
         if table == "edges":
             numbers = all(type(each) in (int, float) and math.isfinite(each) for each in items)
@@ -193,6 +194,21 @@ class BuildFile:
         pattern = rf"""\s*\[?["']?{re.escape(key).replace("_", "[-_]")}["']?\s*[=\].]"""
         line = next((n for n in range(start, len(lines)) if re.match(pattern, lines[n])), None)
         return Error(f"{self.path}{'' if line is None else f', line {line + 1}'}: {cause}")
+
+
+@contextmanager
+def with_config(values: dict[str, Any], flags: Flags) -> Iterator[dict[str, Any]]:
+    """Complete the flags from the file that --config names. Without one, the file is empty."""
+    path = values["config"]
+    file = BuildFile.read(path, flags) if path else BuildFile()
+    file.override({k: v for k, v in values.items() if v not in (flags[k].default, [])})
+    values = values | file.flags() | {"config": file}
+    values["out"] = values["out"] or (path and path.parent)
+    for key, shown in {"data": "DATA", "target": "--target", "out": "--out"}.items():
+        if not values[key]:
+            raise Error(f"Missing {shown}; give it, or a build.toml with --config. See --help.")
+    with file.blaming():
+        yield values
 
 
 def _mentions(key: str, value: Any) -> list[str]:
@@ -221,7 +237,7 @@ def _learned_bins(model: "Model") -> dict[str, dict[str, Any]]:
     return found
 
 
-def _mark(bins: Any) -> str:
+def _checksum(bins: Any) -> str:
     return hashlib.sha256(repr(bins).encode()).hexdigest()[:8]
 
 

@@ -10,19 +10,21 @@ flag = flags_of("Scorecard")
 
 
 def _collect(
-    adverse: Annotated[str | None, flag("The class that costs points.", "LABEL")] = None,
-    cutoff: Annotated[float | None, flag("Predict that class below this total.", "POINTS")] = None,
-    points: Annotated[float | None, flag("The points at --odds; by default 600.", "X")] = None,
-    odds: Annotated[float | None, flag("Odds against the adverse class; 50.", "X")] = None,
-    pdo: Annotated[float | None, flag("Points to double the odds; 20.", "X")] = None,
+    adverse: Annotated[str | None, flag("The bad class, which lowers the points.", "LABEL")] = None,
+    cutoff: Annotated[
+        float | None, flag("Predict the bad class below this total.", "POINTS")
+    ] = None,
+    points: Annotated[float | None, flag("The points at --odds (default 600).", "X")] = None,
+    odds: Annotated[float | None, flag("The good:bad odds at --points (default 50).", "X")] = None,
+    pdo: Annotated[float | None, flag("Points to double the odds (default 20).", "X")] = None,
     whole: Annotated[
         bool | None,
-        flag("Whole points; the default if all inputs have bins.", None, "--whole/--no-whole"),
+        flag("Round the points (default if all inputs are binned).", None, "--whole/--no-whole"),
     ] = None,
     reasons: Annotated[
         list[str] | None, flag("Your code and wording for a reason.", "INPUT=TEXT")
     ] = None,
-    reason_count: Annotated[int | None, flag("Reasons a case; by default 4.", "N")] = None,
+    reason_count: Annotated[int | None, flag("Reasons for each case (default 4).", "N")] = None,
 ) -> dict[str, Any]:
     return {key: value for key, value in locals().items() if value is not None and value != []}
 

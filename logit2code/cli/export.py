@@ -14,7 +14,7 @@ from logit2code.cli.export_options import (
 )
 from logit2code.cli.flag_groups import check_choice, flag, given
 from logit2code.cli.read_options import Reading
-from logit2code.cli.samples import WORKBOOK_ROWS, for_any_data, sql_options
+from logit2code.cli.samples import WORKBOOK_ROWS, sql_options, table_if_database
 from logit2code.errors import Error
 from logit2code.targets.registry import NAMES, TARGETS
 
@@ -39,7 +39,7 @@ def export(
     """Write a saved model as code."""
     exporting |= firmware
     check_choice("to", to, TARGETS)
-    reading = for_any_data(reading, data) if data else reading
+    reading = table_if_database(reading, data) if data else reading
     flags = exporting | ({"table": None} if data and reading.table else {})
     check_options([to], given(flags | {"data": None if to == "sql" else data}))
     if out is None and to in ("workbook", "onnx"):
@@ -99,7 +99,6 @@ def _with_data(
 
 
 def _holds(path: Path, model: "l2c.Model") -> bool:
-
     try:
         return l2c.load(path).fingerprint == model.fingerprint
     except Error:

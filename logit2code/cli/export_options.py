@@ -14,15 +14,22 @@ from logit2code.targets.registry import TARGETS
 sql, excel, c = flags_of("SQL"), flags_of("Excel formula"), flags_of("C")
 languages, page, onnx = flags_of("Java, C# and Go"), flags_of("Calculator"), flags_of("ONNX")
 Many: TypeAlias = list[str] | None
+_DIALECT_HELP = (
+    "The SQL dialect: sqlite (default), duckdb, postgres, mysql, clickhouse, spark, trino, "
+    "databricks, bigquery, sqlserver, redshift, snowflake or oracle."
+)
+_TABLE_HELP = "The table that the SQL scores (default: data), and the one to read in a database."
 _BY_INPUT = ("columns", "types", "cells", "ranges", "labels", "units")
 
 
 def _collect(
-    dialect: Annotated[str | None, sql("sqlite (default), duckdb, postgres, ...", "NAME")] = None,
-    table: Annotated[str | None, sql("The table to score; by default, data.", "NAME")] = None,
+    dialect: Annotated[str | None, sql(_DIALECT_HELP, "NAME")] = None,
+    table: Annotated[str | None, sql(_TABLE_HELP, "NAME")] = None,
     schema: Annotated[str | None, sql("The table's schema.", "NAME")] = None,
-    keep: Annotated[Many, sql("Columns to give beside the scores.", "COLUMNS")] = None,
-    outputs: Annotated[Many, sql(f"Among {', '.join(OUTPUTS)}.", "NAMES")] = None,
+    keep: Annotated[
+        Many, sql("Columns, such as an id, to return beside the scores.", "COLUMNS")
+    ] = None,
+    outputs: Annotated[Many, sql(f"What to return, from {', '.join(OUTPUTS)}.", "NAMES")] = None,
     form: Annotated[
         str | None,
         sql("select (default), view, expression, function, dbt, selftest or audit.", "FORM"),
@@ -37,30 +44,38 @@ def _collect(
     name: Annotated[
         str | None, sql("The name of a view or function, and the prefix of names in C.", "TEXT")
     ] = None,
-    cell: Annotated[str | None, excel("The first input's cell; by default A2.", "REF")] = None,
+    cell: Annotated[str | None, excel("The first input's cell (default A2).", "REF")] = None,
     cells: Annotated[Many, excel("The cell that holds an input.", "INPUT=REF")] = None,
     like: Annotated[Path | None, excel("Find the inputs' cells in this workbook.", "XLSX")] = None,
     output: Annotated[
         str | None, excel("probability (default), or one other output.", "NAME")
     ] = None,
     locale: Annotated[str | None, excel("The language of function names.", "CODE")] = None,
-    separator: Annotated[str | None, excel("What stands between arguments.", "CHAR")] = None,
+    separator: Annotated[str | None, excel("The separator between arguments.", "CHAR")] = None,
     decimal: Annotated[str | None, excel("The formula's decimal mark.", "CHAR")] = None,
     helpers: Annotated[str | None, excel("The first cell for partial sums.", "REF")] = None,
     precision: Annotated[
-        str | None, c("Default: float; ONNX double.", "float|double|fixed")
+        str | None, c("The arithmetic (default float; for ONNX, double).", "float|double|fixed")
     ] = None,
-    single_header: Annotated[bool, c("One header, no source.", None, "--single-header")] = False,
+    single_header: Annotated[
+        bool, c("Write one header and no .c file.", None, "--single-header")
+    ] = False,
     self_test: Annotated[bool, c("Add a self-test function.", None, "--self-test")] = False,
-    max_error: Annotated[float | None, c("The error that any row in range may have.", "X")] = None,
+    max_error: Annotated[
+        float | None, c("The largest error allowed in a probability.", "X")
+    ] = None,
     ranges: Annotated[Many, c("An input's range.", "INPUT=LOW,HIGH")] = None,
-    out_of_range: Annotated[str | None, c("In fixed point.", "no-score|clamp")] = None,
+    out_of_range: Annotated[
+        str | None, c("What fixed point does beyond a range.", "no-score|clamp")
+    ] = None,
     package: Annotated[str | None, languages("The package or namespace.", "NAME")] = None,
     title: Annotated[str | None, page("The page's title.", "TEXT")] = None,
     outcome: Annotated[str | None, page("What the probability is of.", "TEXT")] = None,
     labels: Annotated[Many, page("What the page calls an input.", "INPUT=TEXT")] = None,
     units: Annotated[Many, page("An input's unit.", "INPUT=TEXT")] = None,
-    inputs: Annotated[str | None, onnx("By default, columns.", "columns|matrix")] = None,
+    inputs: Annotated[
+        str | None, onnx("One tensor for each input (default), or one in all.", "columns|matrix")
+    ] = None,
 ) -> dict[str, Any]:
     options = given(locals())
     for key in options.keys() & {"keep", "outputs"}:
@@ -82,7 +97,9 @@ Exporting: TypeAlias = Annotated[dict[str, Any], Group(_collect)]
 
 def _collect_firmware(
     whole: Annotated[Many, c("The inputs that hold only whole numbers.", "INPUTS")] = None,
-    weights: Annotated[str | None, c("By default, constant.", "constant|loadable")] = None,
+    weights: Annotated[
+        str | None, c("Compile the weights in (default), or load them.", "constant|loadable")
+    ] = None,
 ) -> dict[str, Any]:
     return given({"weights": weights}) | ({"whole": listed(whole)} if whole else {})
 
@@ -92,7 +109,7 @@ Firmware: TypeAlias = Annotated[dict[str, Any], Group(_collect_firmware)]
 
 
 def check_options(targets: Sequence[str], options: Mapping[str, Any]) -> None:
-    """Refuse a flag that none of these targets would heed."""
+    """Refuse a flag that none of these targets would use."""
     for key in options:
         if not any(key in _parameters(target) for target in targets):
             raise Error(

@@ -2,17 +2,18 @@
 
 import inspect
 import math
-from collections.abc import Callable, Container, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
 from logit2code.cli import terminal
 from logit2code.errors import Error
 
+Flags: TypeAlias = Mapping[str, inspect.Parameter]
 SWITCH = " "  # in the help, where a flag that takes no value would show its type
 
 
@@ -23,28 +24,41 @@ class Group:
     collect: Callable[..., Any]
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as typer should see it, with each Group spelled out, and --json.
+@dataclass(frozen=True)
+class SettingsFile:
+    """Annotates a parameter that gets a parsed file of settings, whose path is given by `option`.
 
-    A command's `settle` may amend the flags' values; it is a context manager around the run.
+    `apply` is a context manager around the run. It takes the flags' values and declarations, and
+    yields the values completed from the file, with the parsed file in place of its path.
     """
+
+    option: Any
+    apply: Callable[[dict[str, Any], Flags], AbstractContextManager[dict[str, Any]]]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer should see it: with the flags of each Group, and with --json."""
     groups: dict[str, tuple[Group, list[str]]] = {}
     parameters: dict[str, inspect.Parameter] = {}
+    settings_file = None
     for name, parameter in inspect.signature(command).parameters.items():
-        group = getattr(parameter.annotation, "__metadata__", [None])[0]
+        marker = getattr(parameter.annotation, "__metadata__", [None])[0]
         members = [parameter]
-        if isinstance(group, Group):
-            members = list(inspect.signature(group.collect).parameters.values())
-            groups[name] = group, [member.name for member in members]
+        if isinstance(marker, Group):
+            members = list(inspect.signature(marker.collect).parameters.values())
+            groups[name] = marker, [member.name for member in members]
+        elif isinstance(marker, SettingsFile):
+            settings_file = marker
+            members = [parameter.replace(annotation=marker.option, default=None)]
         # Two groups may share a flag, such as --table.
         parameters |= {m.name: m.replace(kind=m.KEYWORD_ONLY) for m in members}
     own = inspect.signature(command).parameters.keys() - groups.keys()
     parameters[_JSON.name] = _JSON
-    settle = getattr(command, "settle", lambda values, _: nullcontext(values))
 
-    def spelled_out(**values: Any) -> None:
-        terminal.use_json(values[_JSON.name])
-        with settle(values, parameters) as values:
+    def spelled_out(**flags: Any) -> None:
+        terminal.use_json(flags[_JSON.name])
+        completed = settings_file.apply(flags, parameters) if settings_file else nullcontext(flags)
+        with completed as values:
             collected = {
                 name: group.collect(**{member: values[member] for member in members})
                 for name, (group, members) in groups.items()
@@ -59,7 +73,6 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def flags_of(panel: str) -> Callable[..., Any]:
     """A maker of options that the help lists under one heading."""
-
     return partial(flag, panel=panel)
 
 

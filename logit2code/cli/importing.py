@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from logit2code.model.core import Model
     from logit2code.tables import ReadOptions
 
-_TERMS_SHOWN = 40
 _MOST_ROWS = 100_000
 of_objects, of_tables = flags_of("A fitted object"), flags_of("A printout, table or equation")
 
@@ -87,7 +86,9 @@ def import_model(
     if is_r or file.is_dir() or file.suffix.lower() in (*PICKLES, SKOPS):
         if options:
             raise Error(f"--{min(options)} is for a table of coefficients; leave it out.")
-        importer = _of_r(file, trust, penalty) if is_r else _of_object(file, trust, unscaled)
+        importer = (
+            _r_importer(file, trust, penalty) if is_r else _object_importer(file, trust, unscaled)
+        )
         imported = Imported(_with_data(importer, data, reading) if data else importer(None))
     elif data:
         raise Error("--data is for a fitted object; give an equation's ranges with --ranges.")
@@ -97,14 +98,14 @@ def import_model(
         _check(imported, check, reading)
     model = imported.model
     model.save(out)
-    printing.print_equation(model, _TERMS_SHOWN)
+    printing.print_equation(model)
     terminal.say(input_table(model))
     terminal.notes(model.notes)
     terminal.results(files=[out])
     terminal.say(f"Wrote {out}.")
 
 
-def _of_object(file: Path, trust: bool, unscaled: bool) -> Callable[[Any], "Model"]:
+def _object_importer(file: Path, trust: bool, unscaled: bool) -> Callable[[Any], "Model"]:
     from logit2code.importers.mlflow import from_fitted, saved_file
     from logit2code.importers.pickles import read_object
 
@@ -114,7 +115,7 @@ def _of_object(file: Path, trust: bool, unscaled: bool) -> Callable[[Any], "Mode
     return partial(from_fitted, fitted, unscaled=unscaled)
 
 
-def _of_r(file: Path, trust: bool, penalty: str | None) -> Callable[[Any], "Model"]:
+def _r_importer(file: Path, trust: bool, penalty: str | None) -> Callable[[Any], "Model"]:
     from logit2code import from_r
 
     if not trust:
@@ -129,7 +130,7 @@ def _of_r(file: Path, trust: bool, penalty: str | None) -> Callable[[Any], "Mode
 
 
 def _with_data(importer: Callable[[Any], "Model"], data: str, reading: "ReadOptions") -> "Model":
-    """A model says how each column of the file is to be read, so the import is made twice."""
+    """Import twice: the first model says how to read the file, and the second has its rows."""
     from logit2code.tables import open_source, read_table
 
     try:

@@ -7,10 +7,13 @@ import logit2code as l2c
 from logit2code.cli.terminal import is_json, results, say
 
 if TYPE_CHECKING:
+    from logit2code.report.validation import Breakdown
     from logit2code.verification import Report
 
+_TERMS_PRINTED = 60
 
-def print_equation(model: "l2c.Model", most_terms: int | None = None) -> None:
+
+def print_equation(model: "l2c.Model", most_terms: int | None = _TERMS_PRINTED) -> None:
     from logit2code.model.summary import equation, link_text
 
     if is_json():
@@ -61,24 +64,21 @@ def print_dropped(model: "l2c.Model") -> None:
         say(f"\n{dropped_table(model)}\n")
 
 
-def print_validation_figures(
-    evidence: "l2c.Evidence", others: Mapping[str, "l2c.Evidence"], segment: str | None
-) -> None:
-    from logit2code.report.cutoffs import cutoff_text, cutoffs
-    from logit2code.report.validation import data_sets, figure_table, segment_figures
-    from logit2code.tables.source import SEGMENT
+def print_breakdown(breakdown: "Breakdown", side_by_side: bool) -> None:
+    """`side_by_side` says whether the user gave further rows to compare the figures with."""
+    from logit2code.report.cutoffs import cutoff_text
+    from logit2code.report.validation import figure_table
 
-    if not evidence.is_measurable:
-        return
-    if is_json() or len(others):
-        results(data_sets=(sets := data_sets(evidence, others)))
-        say(f"\n{figure_table('Data', sets)}")
-    if segment:
-        results(segments=(segments := segment_figures(evidence, SEGMENT)))
-        say(f"\n{figure_table(segment, segments)}")
-    if evidence.model.card:
-        results(cutoffs=(rows := cutoffs(evidence)))
-        say(f"\n{cutoff_text(rows)}")
+    if breakdown.data_sets:
+        results(data_sets=breakdown.data_sets)
+        if side_by_side:
+            say(f"\n{figure_table('Data', breakdown.data_sets)}")
+    for title, segments in breakdown.segments.items():
+        results(segments=segments)
+        say(f"\n{figure_table(title, segments)}")
+    if breakdown.cutoffs:
+        results(cutoffs=breakdown.cutoffs)
+        say(f"\n{cutoff_text(breakdown.cutoffs)}")
 
 
 def record_checks(checks: Mapping[str, "Report"]) -> None:

@@ -17,14 +17,16 @@ def _collect(
         str | None, flag("The table in a database, and the one that SQL scores.", "NAME")
     ] = None,
     encoding: Annotated[str | None, flag("The text's encoding, if not UTF-8.", "NAME")] = None,
-    delimiter: Annotated[str | None, flag("What stands between cells, or tab.", "CHAR")] = None,
+    delimiter: Annotated[str | None, flag("The character between cells, or tab.", "CHAR")] = None,
     sheet: Annotated[str | None, flag("The workbook's sheet.", "NAME")] = None,
-    header_line: Annotated[int | None, flag("The line with the names, from 1.", "N")] = None,
+    header_line: Annotated[int | None, flag("The line of the header, counted from 1.", "N")] = None,
     no_header: Annotated[
         bool, flag("The file has no names; use column_1 and so on.", None, "--no-header")
     ] = False,
     skip_lines: Annotated[list[str] | None, flag("Lines to leave out: 2,40-42.", "LINES")] = None,
-    pad_rows: Annotated[bool, flag("Short rows end in empty cells.", None, "--pad-rows")] = False,
+    pad_rows: Annotated[
+        bool, flag("Fill short rows with empty cells.", None, "--pad-rows")
+    ] = False,
     totals: Annotated[str | None, flag("What to do with a totals row.", "drop|keep")] = None,
     rename: Annotated[
         list[str] | None, flag("Rename a column, given by name or number.", "OLD=NEW")
@@ -35,9 +37,10 @@ def _collect(
     not_na: Annotated[
         list[str] | None, flag("A marker that is a level, such as NA.", "TEXT")
     ] = None,
-    case: Annotated[str | None, flag("Levels that differ only by case.", "merge|keep")] = None,
+    case: Annotated[
+        str | None, flag("What to do with levels that differ only by case.", "merge|keep")
+    ] = None,
 ) -> "l2c.ReadOptions":
-
     if delimiter is not None:
         delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
         if len(delimiter.encode(errors="replace")) != 1 or delimiter in '"\r\n':

@@ -8,8 +8,6 @@ from logit2code.cli.read_options import Reading
 from logit2code.cli.samples import read_outcomes
 from logit2code.errors import Error
 
-_TERMS_PRINTED = 60
-
 
 def recalibrate(
     *,
@@ -34,7 +32,7 @@ def recalibrate(
         terminal.notes([f"Rows with no outcome were left out: {left:,}."])
     model = l2c.recalibrate(old, rows, found.target, chosen, weights=weights)
     model.save(out)
-    printing.print_equation(model, _TERMS_PRINTED)
+    printing.print_equation(model)
     terminal.notes([n for n in model.notes if n not in old.notes])
     terminal.notes(safe_writing.outdated_notes(out, model))
     terminal.results(files=[out])

@@ -49,6 +49,8 @@ def report(
 ) -> None:
     """Write the page for the person who signs a model off, measured on separate data."""
     from logit2code.files import write_files
+    from logit2code.report.page import render_page
+    from logit2code.report.validation import Breakdown
     from logit2code.tables.source import SEGMENT
 
     safe_writing.check_replaceable(out, [model_file, data, newer, training], force)
@@ -62,7 +64,7 @@ def report(
         evidence = l2c.Evidence.of(
             model, sample.frame, target, weights=weights, trained_on=trained_on
         )
-        later = further_evidence((data, newer), newer_table, reading, evidence, weights)
+        later = further_evidence(data, newer, newer_table, reading, evidence, weights)
         others = {"Later": later} if later else {}
         if training:
             others["Training"] = other_evidence(training, reading, evidence, weights)
@@ -74,11 +76,11 @@ def report(
         if not exports:
             checks = {f"{names} (exported afresh)": check for names, check in checks.items()}
         say("Writing the report")
-        segments = {segment: SEGMENT} if segment else None
-        rows = later and later.table
-        page = l2c.report_html(model, evidence, rows, checks, others=others, segments=segments)
-        write_files({out: page})
-    printing.print_validation_figures(evidence, others, segment)
+        breakdown = Breakdown.of(evidence, others, {segment: SEGMENT} if segment else {})
+        write_files(
+            {out: render_page(model, evidence, later.table if later else None, checks, breakdown)}
+        )
+    printing.print_breakdown(breakdown, side_by_side=bool(others))
     terminal.notes(evidence.warnings)
     terminal.results(files=[out], rows=sample.rows, basis=evidence.basis)
     printing.record_checks(checks)

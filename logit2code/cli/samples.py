@@ -19,7 +19,7 @@ WORKBOOK_ROWS = 1_000
 def read_sample(path: str | Path, model: "l2c.Model", reading: "l2c.ReadOptions") -> "Sample":
     from logit2code.tables import open_source
 
-    return _sample(open_source(path, reading, model.by_name), model, None, None)
+    return sample_of(open_source(path, reading, model.by_name), model)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def read_outcomes(
 
     source = open_source(data, reading, model.by_name)
     target = source.columns.find(target) if target else find_target(source, model)
-    sample = _sample(source, model, target, weights, segment and source.columns.find(segment))
+    sample = sample_of(source, model, target, weights, segment and source.columns.find(segment))
     return WithOutcomes(source, sample, target)
 
 
@@ -52,33 +52,36 @@ def other_evidence(
     """Another table, with the outcomes and the weights of the first if it has those columns."""
     from logit2code.tables import open_source
 
-    source = open_source(data, for_any_data(reading, data), like.model.by_name)
+    source = open_source(data, table_if_database(reading, data), like.model.by_name)
     target, weights = (name if name in source.columns else None for name in (like.target, weights))
-    rows = _sample(source, like.model, target, weights).frame
+    rows = sample_of(source, like.model, target, weights).frame
     return l2c.Evidence.of(like.model, rows, target, weights=weights)
 
 
 def further_evidence(
-    places: tuple[str, str | None],
+    data: str,
+    other: str | None,
     table: str | None,
     reading: "l2c.ReadOptions",
     like: "l2c.Evidence",
     weights: str | None,
 ) -> "l2c.Evidence | None":
-    """From a second place, or from another table of the first."""
-    data, newer = places
-    if newer is None and table is None:
+    """Test or later rows. They are in `other`, or else in another `table` of `data`."""
+    if other is None and table is None:
         return None
-    if table and not for_any_data(reading := replace(reading, table=table), newer or data).table:
-        raise Error(f"The table {table!r} must be in a database; name a file without a table.")
-    return other_evidence(newer or data, reading, like, weights)
+    place = other or data
+    if table:
+        reading = table_if_database(replace(reading, table=table), place)
+        if not reading.table:
+            raise Error(f"The table {table!r} must be in a database; name a file without a table.")
+    return other_evidence(place, reading, like, weights)
 
 
-def _sample(
+def sample_of(
     source: "Source",
     model: "l2c.Model",
-    target: str | None,
-    weights: str | None,
+    target: str | None = None,
+    weights: str | None = None,
     segment: str | None = None,
 ) -> "Sample":
     from logit2code.tables.read_for_scoring import outcome_reader
@@ -88,8 +91,8 @@ def _sample(
     return sample
 
 
-def for_any_data(reading: "l2c.ReadOptions", data: str) -> "l2c.ReadOptions":
-    """For where --table has another use, and so may stand beside a file."""
+def table_if_database(reading: "l2c.ReadOptions", data: str) -> "l2c.ReadOptions":
+    """The options without --table if the data is a file, where it only names the SQL's table."""
     from logit2code.tables import is_database
 
     return reading if is_database(data, reading) else replace(reading, table=None)

@@ -21,7 +21,6 @@ def scorecard(
     reading: Reading,
 ) -> None:
     """Give a saved model points and reasons."""
-
     safe_writing.check_replaceable(out, [model_file, data], force)
     plain = l2c.load(model_file)
     model = with_card(plain, carding, read_sample(data, plain, reading).frame if data else None)

@@ -16,7 +16,7 @@ from logit2code.cli.export_runs import (
 )
 from logit2code.cli.flag_groups import check_choice, flag, listed
 from logit2code.cli.read_options import Reading
-from logit2code.cli.samples import read_sample
+from logit2code.cli.samples import sample_of
 from logit2code.errors import Error
 from logit2code.targets.registry import NAMES, TARGET_OF_OTHER_ENGINES, TARGETS
 
@@ -32,7 +32,7 @@ def verify(
     reading: Reading,
 ) -> None:
     """Run the files in a folder, as they are now, against its model.json."""
-    from logit2code.tables import is_database, open_source
+    from logit2code.tables import open_source
     from logit2code.verification import Report
 
     targets = [check_choice("only", name, TARGETS) for name in listed(only) or TARGETS]
@@ -42,10 +42,11 @@ def verify(
     exports = saved_exports(folder, model, targets)
     engines = dict.fromkeys(_targets_of(engine, exports), engine) if engine else {}
     with terminal.progress() as say:
-        rows = read_sample(data, model, reading).frame if data else None
+        source = open_source(data, reading, model.by_name) if data else None
+        rows = sample_of(source, model).frame if source else None
         checks = run_checks(exports, rows, say, engines)
-        if data and is_database(data, reading):
-            checks |= table_checks(exports, open_source(data, reading), say)
+        if source:
+            checks |= table_checks(exports, source, say)
     if not only and (fault := _report_fault(folder / safe_writing.REPORT_FILE, model)):
         checks[safe_writing.REPORT_FILE] = Report(False, True, "read back", fault)
     printing.print_checks(checks)

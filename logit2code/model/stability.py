@@ -1,7 +1,7 @@
 """The totals that a model keeps of its training rows, and the population stability index."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, fields
 from functools import partial
@@ -17,16 +17,17 @@ from logit2code.model.definition import Bands, Baseline
 from logit2code.model.frames import Coded, Codes, Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.terms import Linear
+from logit2code.model.terms import Linear, above, raw_edges, raw_input, special_codes
 
 HALF_ROW = 0.5  # stands in for an empty group, whose logarithm would be infinite
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 1_000, 1_000_000
 _MOST_GROUPS = 25
 _DECIMALS = 6
+_SCORE_DECIMALS = 12  # so that scores which differ by rounding alone fall into one band
 
 
 def psi(before: Floats, after: Floats) -> float:
-    """From the rows that each group holds."""
+    """The population stability index, from the number of rows in each group."""
     counts = np.array([before, after], float)
     counts = counts[:, counts.any(axis=0)]
     older, newer = np.maximum(counts, HALF_ROW) / counts.sum(axis=1, keepdims=True)
@@ -51,7 +52,7 @@ def quantile_edges(values: NDArray[Any], groups: int) -> tuple[float, ...]:
 
 
 def _between(low: float, high: float) -> float:
-    """A short number well clear of both, which no engine's rounding moves a row across."""
+    """A short number between the two, far enough from both that rounding moves no row."""
     gap = high / 2 - low / 2
     middle = round(low + gap, 1 - math.floor(math.log10(gap))) if gap else high
     return middle if low < middle <= high else high
@@ -125,27 +126,23 @@ def _baseline(
     labels: NDArray[Any] | None,
     weights: Floats | None,
 ) -> Baseline:
-    """A binned input keeps its own bins."""
     table = Table(columns)
 
     def bands(values: NDArray[Any], edges: tuple[float, ...], counts: Floats | None) -> Bands:
         found = np.bincount(bin_slots(edges, values), counts, len(edges) + 2)
         return Bands(edges, tuple((found / found.sum()).round(_DECIMALS).tolist()))
 
-    inputs = {}
-    for name, values in table.read(s for s in model.inputs if not s.is_category).items():
-        edges = model.by_name[name].edges
-        # Edges that only set special codes apart leave the other values in one group.
-        if not edges or len(edges) > _MOST_GROUPS or not _only_steps(model, name):
-            edges = quantile_edges(values, 10)
-        inputs[name] = bands(values, edges, weights)
+    numbers = table.read(spec for spec in model.inputs if not spec.is_category)
+    inputs = {
+        name: bands(numbers[name], edges, weights)
+        for name, edges in _number_edges(model, numbers).items()
+    }
     scores = model.predict_proba(table)
     scored = ~np.isnan(scores[:, 0])
     if not scored.any():
         return Baseline(rows, inputs, (), (), None)
     scores, counts = scores[scored], None if weights is None else weights[scored]
-    # Cases that differ by rounding alone have one score.
-    shown = scores[:, -len(model.logits) :].round(12)
+    shown = scores[:, -len(model.logits) :].round(_SCORE_DECIMALS)
     auc = math.nan if labels is None else metrics.auc(labels[scored], scores, counts)
     return Baseline(
         rows,
@@ -156,17 +153,57 @@ def _baseline(
     )
 
 
-def _only_steps(model: Model, name: str) -> bool:
-    return not any(
-        name in Linear.of(feature).names
-        for logit in model.logits
-        for feature in logit.groups.single
-    )
+def _number_edges(
+    model: Model, numbers: Mapping[str, NDArray[Any]]
+) -> dict[str, tuple[float, ...]]:
+    """A binned input is grouped by its bins. Any other is grouped by tenths and special codes."""
+    bins, special = raw_edges(model.logits), special_codes(model.logits)
+
+    def edges(name: str, values: NDArray[Any]) -> tuple[float, ...]:
+        if 0 < len(bins.get(name, ())) <= _MOST_GROUPS and _is_only_binned(model, name):
+            return bins[name]
+        codes = list(special.get(name, ()))
+        tenths = quantile_edges(values[~np.isin(values, codes)] if codes else values, 10)
+        return tuple(sorted({*tenths, *codes, *map(above, codes)}))
+
+    return {name: edges(name, values) for name, values in numbers.items()}
+
+
+def _level_groups(model: Model, spec: Input, shares: Floats) -> Codes:
+    """Each level's group. Levels that share a bin are one group, and rare groups are pooled."""
+    by_logit = [logit.groups.levels.get(spec.name, {}) for logit in model.logits]
+    weights = [tuple(own.get(level, 0.0) for own in by_logit) for level in spec.levels]
+    bins = {weight: place for place, weight in enumerate(dict.fromkeys(weights))}
+    groups = np.arange(len(weights))
+    if len(bins) < len(weights) and _is_only_binned(model, spec.name):
+        groups = np.array([bins[weight] for weight in weights])
+    sizes = np.bincount(groups, shares)
+    if len(sizes) <= _MOST_GROUPS:
+        return groups
+    # With many small groups, chance alone would give a high PSI.
+    order = np.argsort(-sizes, kind="stable")
+    reached = (sizes[order].cumsum() - sizes[order]) * _MOST_GROUPS // 1
+    pooled = np.empty(len(sizes), np.intp)
+    pooled[order] = np.unique(reached, return_inverse=True)[1]
+    return pooled[groups]
+
+
+def _is_only_binned(model: Model, name: str) -> bool:
+    """Whether the model reads the input only through its bins or levels."""
+    for groups in (logit.groups for logit in model.logits):
+        if any(name in Linear.of(feature).names for feature in groups.single):
+            return False
+        for bins, pieces in groups.pieces.items():
+            if name in bins.argument.names:
+                is_spline = any(power for _, power in pieces)
+                if is_spline or not raw_input(bins.argument.feature):
+                    return False
+    return True
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """How one input's values are grouped for its index, and each group's share in training."""
+    """How one input's values are grouped for its PSI, and each group's share in training."""
 
     spec: Input
     edges: tuple[float, ...]
@@ -175,21 +212,28 @@ class Grouping:
 
     @staticmethod
     def of(model: Model, spec: Input) -> "Grouping":
+        """The groups and shares of the training rows, as far as the model recorded them."""
         if not spec.is_category:
             bands = model.baseline and model.baseline.inputs.get(spec.name)
-            edges = bands.edges if bands else ()
-            shares = np.array([*bands.shares, 0.0]) if bands else None
-            return Grouping(spec, edges, np.arange(len(edges) + 3), shares)
+            if not bands:
+                return Grouping.of_numbers(spec, ())
+            return Grouping.of_numbers(spec, bands.edges, np.array([*bands.shares, 0.0]))
         if not spec.shares:
             return Grouping(spec, (), np.array([*[0] * len(spec.levels), 1, 2]), None)
-        known, groups = np.array(spec.shares), np.arange(len(spec.levels))
-        if len(known) > _MOST_GROUPS:  # rare levels are pooled, or chance would swamp the index
-            order = np.argsort(-known, kind="stable")
-            reached = (known[order].cumsum() - known[order]) * _MOST_GROUPS // 1
-            groups[order] = np.unique(reached, return_inverse=True)[1]
+        return Grouping.of_levels(model, spec, np.array(spec.shares))
+
+    @staticmethod
+    def of_numbers(
+        spec: Input, edges: tuple[float, ...], shares: Floats | None = None
+    ) -> "Grouping":
+        return Grouping(spec, edges, np.arange(len(edges) + 3), shares)
+
+    @staticmethod
+    def of_levels(model: Model, spec: Input, level_shares: Floats) -> "Grouping":
+        groups = _level_groups(model, spec, level_shares)
         groups = np.append(groups, groups.max() + np.array([1, 2]))
-        missing = round(1.0 - math.fsum(spec.shares), 12)
-        shares = np.bincount(groups, [*known, max(missing, 0.0), 0.0]).astype(float)
+        missing = max(round(1.0 - math.fsum(level_shares), 12), 0.0)
+        shares = np.bincount(groups, [*level_shares, missing, 0.0]).astype(float)
         return Grouping(spec, (), groups, shares)
 
     @property
@@ -197,7 +241,7 @@ class Grouping:
         return int(self.group_of_slot[-1]) + 1
 
     def groups(self, column: NDArray[Any]) -> Codes:
-        """From what `Table.read` gives."""
+        """Each row's group, for a column as `Table.read` gives it."""
         slots = column if self.spec.is_category else binned(column, self.edges)
         return self.group_of_slot.take(slots, mode="clip")
 
@@ -209,6 +253,33 @@ class Grouping:
         outside = ((column < spec.low) | (column > spec.high)) & np.isfinite(column)
         outside[outside] = ~np.isin(column[outside], list(codes))
         return np.asarray(outside)
+
+
+def input_psis(model: Model, before: Table, after: Table) -> dict[str, float]:
+    """Each input's PSI, grouped as an audit would group it if `before` were the training rows."""
+    older, newer = before.read(model.inputs), after.read(model.inputs)
+    edges = _number_edges(model, {s.name: older[s.name] for s in model.inputs if not s.is_category})
+
+    def of(spec: Input) -> float:
+        if spec.is_category:
+            counts = np.bincount(before.slots(spec), minlength=len(spec.levels))
+            grouping = Grouping.of_levels(model, spec, counts[: len(spec.levels)] / before.rows)
+        else:
+            grouping = Grouping.of_numbers(spec, edges[spec.name])
+        return _psi_of_groups(grouping.groups(older[spec.name]), grouping.groups(newer[spec.name]))
+
+    return {spec.name: of(spec) for spec in model.inputs}
+
+
+def score_psi(before: Floats, after: Floats) -> float:
+    """The PSI of a probability, grouped by the tenths of `before`."""
+    edges = quantile_edges(before.round(_SCORE_DECIMALS), 10)
+    return _psi_of_groups(binned(before, edges), binned(after, edges))
+
+
+def _psi_of_groups(before: Codes, after: Codes) -> float:
+    size = max(before.max(), after.max()) + 1
+    return psi(*(np.bincount(groups, minlength=size).astype(float) for groups in (before, after)))
 
 
 def score_edges(model: Model, place: int) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -41,6 +41,7 @@ def cutoffs(evidence: Evidence) -> list[Cutoff]:
     points, weights = points[known], evidence.weights[known]
     bad = evidence.labels[known] == card.adverse
     low, high = np.quantile(points, [0.01, 0.99]).tolist()
+    # The step is the smallest round number that keeps the table short.
     steps = (digit * 10.0**power for power in range(-2, 300) for digit in (1, 2, 5))
     step = next(s for s in steps if s * _MOST_ROWS >= high - low and (s >= 1 or not card.is_whole))
     limits = {round(n * step, 2) for n in range(math.floor(low / step), math.ceil(high / step) + 1)}
@@ -65,10 +66,12 @@ def cutoffs(evidence: Evidence) -> list[Cutoff]:
 
 
 def points_at(model: Model, threshold: float) -> float:
+    """The total of points at which the positive class has this probability."""
     card = model.require_card()
     if card.cutoff is not None and threshold == model.threshold:
         return card.cutoff
-    odds = ((1 - threshold) / threshold) ** (1 if card.adverse else -1)
+    against_positive = (1 - threshold) / threshold
+    odds = against_positive if card.adverse else 1 / against_positive
     return card.points + card.pdo * math.log2(odds / card.odds)
 
 

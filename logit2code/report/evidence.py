@@ -15,7 +15,7 @@ from logit2code.model.links import Floats
 from logit2code.model.outcomes import as_cases, has_trials, other_outcomes, outcome_labels
 from logit2code.model.terms import special_codes
 from logit2code.phrases import counted, listed
-from logit2code.report.grouping import lone_auc
+from logit2code.report.leakage import lone_auc
 
 if TYPE_CHECKING:
     from logit2code.train import Validation
@@ -143,7 +143,7 @@ class Evidence:
     def warnings(self) -> list[str]:
         if not self.is_measurable:
             return []
-        found = [*self._doubts_of_the_rows(), *self._doubts_of_the_model()]
+        found = [*self._data_warnings(), *self._model_warnings()]
         if self.given_bins:
             found.append(
                 f"The bins of {listed(self.given_bins)} were edited, and not learned inside each "
@@ -164,7 +164,7 @@ class Evidence:
                 )
         return found
 
-    def _doubts_of_the_rows(self) -> Iterator[str]:
+    def _data_warnings(self) -> Iterator[str]:
         scored, classes = len(self.usable), self.model.classes
         if others := other_outcomes(self.model, self.table, self.target):
             yield (
@@ -185,7 +185,7 @@ class Evidence:
                 f"{classes[counts.argmin()]!r}, so they are very uncertain."
             )
 
-    def _doubts_of_the_model(self) -> Iterator[str]:
+    def _model_warnings(self) -> Iterator[str]:
         rows, model = self.usable, self.model
         labels, weights = self.labels[rows], self.weights[rows]
         auc = metrics.auc(labels, self.probabilities[rows], weights)

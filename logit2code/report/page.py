@@ -1,4 +1,4 @@
-"""What the page says. Only totals and shares go into it, never a row."""
+"""The report's page. Only totals and shares go into it, never a row of data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from logit2code.model.frames import Table
 from logit2code.model.input_tables import input_tables
 from logit2code.model.naming import label_text
 from logit2code.model.scorecard import card_rows, scale_text
+from logit2code.model.stability import input_psis, score_psi
 from logit2code.model.text_table import TextTable
 from logit2code.phrases import percent
-from logit2code.report import grouping
-from logit2code.report.cutoffs import cutoff_text, cutoffs, points_at
+from logit2code.report.cutoffs import cutoff_text, points_at
 from logit2code.report.effects import effects
 from logit2code.report.evidence import Evidence
 from logit2code.report.performance import Cut, Performance
-from logit2code.report.validation import data_sets, figure_table, segment_figures
+from logit2code.report.validation import Breakdown, figure_table
 from logit2code.targets.rendering import render
 from logit2code.train.binning.bin_tables import Bin, count_bins
 from logit2code.verification import Report, check_table
@@ -40,30 +40,42 @@ def report_html(
     others: Mapping[str, Evidence] | None = None,
     segments: Mapping[str, str] | str | None = None,
 ) -> str:
-    """The page. `newer` rows are compared with the evidence's; `checks` are by file name.
+    """Make the report, as the text of one HTML page.
 
-    `others` are further sets of rows to show beside it, by name. `segments` is a column of the
-    evidence's table to split the figures by, or such columns by their titles.
+    Args:
+        model: The model to describe.
+        evidence: The rows to measure it on, from `Evidence.of`. Without them the page has no
+            performance figures.
+        newer: A table of later rows, whose stability is measured against the evidence's rows.
+        checks: Results of `verify`, by file name.
+        others: Further sets of rows to show beside the evidence, by name.
+        segments: A column of the evidence's table to split the figures by, or a dict of such
+            columns by title.
     """
-    from logit2code.report import plots
-
     if newer is not None and evidence is None:
         raise DataError("Newer rows need older ones to be compared with; give evidence too.")
-    checks, estimates = checks or {}, summary.estimate_table(model)
+    later, others = None if newer is None else Table.of(newer), dict(others or {})
+    target = evidence.target if evidence else None
+    if later and later.rows and target in later.names and "Later" not in others:
+        others["Later"] = Evidence.of(model, later, target)
+    columns = {segments: segments} if isinstance(segments, str) else segments or {}
+    return render_page(
+        model, evidence, later, checks or {}, Breakdown.of(evidence, others, columns)
+    )
+
+
+def render_page(
+    model: Model,
+    evidence: Evidence | None,
+    later: Table | None,
+    checks: Mapping[str, Report],
+    breakdown: Breakdown,
+) -> str:
+    from logit2code.report import plots
+
+    estimates = summary.estimate_table(model)
     sizes = effects(model) if model.link != "identity" else []
     measured = evidence if evidence and evidence.is_measurable else None
-    later = None if newer is None else Table.of(newer)
-    others = dict(others or {})
-    if (
-        evidence
-        and later
-        and later.rows
-        and evidence.target in later.names
-        and "Later" not in others
-    ):
-        others["Later"] = Evidence.of(model, later, evidence.target)
-    sets = data_sets(measured, others) if measured else {}
-    columns = {segments: segments} if isinstance(segments, str) else segments or {}
     with plots.style():
         page = render(
             "report/report.html.j2",
@@ -81,14 +93,10 @@ def report_html(
             effects_left_out=len(sizes[_MOST_EFFECTS:]),
             performance=_performance(measured) if measured else None,
             card=_card(model, measured) if model.card else None,
-            data_sets=figure_table("Data", sets) if sets else None,
+            data_sets=figure_table("Data", breakdown.data_sets) if breakdown.data_sets else None,
             events_per_parameter=summary.events_per_parameter(model),
-            segments={
-                title: figure_table(title, segment_figures(measured, column))
-                for title, column in columns.items()
-                if measured
-            },
-            cutoffs=cutoff_text(cutoffs(measured)) if measured and model.card else None,
+            segments={name: figure_table(name, rows) for name, rows in breakdown.segments.items()},
+            cutoffs=cutoff_text(breakdown.cutoffs) if breakdown.cutoffs else None,
             dropped=summary.dropped_table(model),
             stability=_stability(evidence, later) if evidence and later else None,
             checks=check_table(checks),
@@ -124,15 +132,15 @@ def _performance(evidence: Evidence) -> dict[str, Any]:
     }
     if model.is_binary:
         [one] = classes
-        gap, widest = one.ks()
+        ks, widest = one.ks()
         in_use = one.cut(evidence.predictions == 1)
         figures |= {
             "Gini": f"{2 * aucs[0] - 1:.3f}",
-            "KS": f"{gap:.3f}",
+            "KS": f"{ks:.3f}",
             "Brier": f"{one.brier():.3f}",
         }
         charts["Score distribution by class"] = plots.distribution_plot(one, names[0])
-        charts[f"KS: {gap:.3f}, at a probability of {widest:.3g}"] = plots.ks_plot(one, names[0])
+        charts[f"KS: {ks:.3f}, at a probability of {widest:.3g}"] = plots.ks_plot(one, names[0])
         title, table = "Thresholds", _thresholds(model, one, in_use)
         decisions = {"Sensitivity": in_use.sensitivity, "Specificity": in_use.specificity}
     else:
@@ -223,11 +231,11 @@ def _stability(evidence: Evidence, newer: Table) -> dict[str, Any]:
     values = [
         (
             f"Probability of {label_text(model.classes[k])}",
-            grouping.numbers_psi(before[:, k], after[:, k]),
+            score_psi(before[:, k], after[:, k]),
         )
         for k in range(first, len(model.classes))
     ]
-    values += sorted(grouping.input_psis(model, older, newer).items(), key=lambda pair: -pair[1])
+    values += sorted(input_psis(model, older, newer).items(), key=lambda pair: -pair[1])
     rows = [
         [
             name,

@@ -1,4 +1,4 @@
-"""How one class's probabilities sort and match the outcomes."""
+"""Discrimination and calibration of one class's probabilities."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ _CURVE_POINTS = 400
 
 @dataclass(frozen=True)
 class Cut:
-    """What predicting the class for some rows does. NaN where nothing is there to count."""
+    """The rates at one threshold. A rate over no rows is NaN."""
 
     chosen: float
     sensitivity: float
@@ -46,7 +46,7 @@ class Performance:
         return np.r_[0.0, values[kept]], np.r_[0.0, events[kept]], np.r_[0.0, others[kept]]
 
     def ks(self) -> tuple[float, float]:
-        """The widest gap between the two distributions, and the score at which it lies."""
+        """The Kolmogorov-Smirnov statistic, and the score at which it is reached."""
         values, events, others = self._cumulative
         place = np.abs(others - events).argmax()
         return float(abs(others - events)[place]), float(values[place])

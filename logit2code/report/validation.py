@@ -1,7 +1,7 @@
 """The same figures for each set of rows, and for each segment of one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from logit2code.model.naming import label_text
 from logit2code.model.stability import quantile_edges
 from logit2code.model.text_table import TextTable
 from logit2code.phrases import percent
+from logit2code.report.cutoffs import Cutoff, cutoffs
 from logit2code.report.evidence import Evidence
 from logit2code.report.performance import Performance
 
-_MOST_SEGMENTS, _MOST_NUMBERS = 30, 12
+_MOST_SEGMENTS = 30
+_MOST_NUMBERS = 12  # a column with more distinct numbers is cut into fifths
+_NAMES = {"training": "Training", "folds": "Out of fold", "separate": "Test"}
 
 
 @dataclass(frozen=True)
 class Figures:
-    """What the rows cannot show is None. All but AUC and log-loss need two classes."""
+    """A figure that cannot be measured is None. All but AUC and log-loss need two classes."""
 
     rows: float
     events: float | None = None
@@ -32,6 +35,28 @@ class Figures:
     log_loss: float | None = None
     calibration_intercept: float | None = None  # with the slope held at 1
     calibration_slope: float | None = None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The tables that both the report and the terminal show."""
+
+    data_sets: dict[str, Figures] = field(default_factory=dict)
+    segments: dict[str, dict[str, Figures]] = field(default_factory=dict)  # by title, then value
+    cutoffs: list[Cutoff] = field(default_factory=list)
+
+    @staticmethod
+    def of(
+        evidence: Evidence | None, others: Mapping[str, Evidence], columns: Mapping[str, str]
+    ) -> "Breakdown":
+        """`columns` maps a title to the column whose values are the segments."""
+        if evidence is None or not evidence.is_measurable:
+            return Breakdown()
+        return Breakdown(
+            data_sets(evidence, others),
+            {title: segment_figures(evidence, column) for title, column in columns.items()},
+            cutoffs(evidence) if evidence.model.card else [],
+        )
 
 
 def figures(evidence: Evidence, rows: Codes | None = None) -> Figures:
@@ -61,7 +86,7 @@ def figures(evidence: Evidence, rows: Codes | None = None) -> Figures:
 
 
 def data_sets(evidence: Evidence, others: Mapping[str, Evidence]) -> dict[str, Figures]:
-    """Training first, and later data last."""
+    """The figures of each set of rows, with training first and later data last."""
     sets = {}
     if evidence.origin == "folds":
         sets["Training"] = evidence.in_sample()
@@ -75,9 +100,6 @@ def data_sets(evidence: Evidence, others: Mapping[str, Evidence]) -> dict[str, F
         for name in names
         if len(sets[name].usable)
     }
-
-
-_NAMES = {"training": "Training", "folds": "Out of fold", "separate": "Test"}
 
 
 def segment_figures(evidence: Evidence, column: str) -> dict[str, Figures]:
@@ -113,7 +135,7 @@ def _as_numbers(column: Coded) -> np.ndarray | None:
 
 
 def figure_table(head: str, found: Mapping[str, Figures]) -> TextTable:
-    """Without the columns that no row has."""
+    """The figures as a table, without the columns that are empty in every row."""
     heads = [head, "Rows", "Events", "Observed", "Predicted", "AUC", "95% interval", "KS"]
     heads += ["Log-loss", "Calibration intercept", "Calibration slope"]
     rows = [[name, *_cells(each)] for name, each in found.items()]

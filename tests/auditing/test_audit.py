@@ -1,16 +1,20 @@
 import json
 import pickle
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
 import pytest
 from commands import command, refuse, succeed
-from databases import loan_columns
+from databases import LOAN_TYPES, loan_columns, store
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import logit2code as l2c
+from logit2code.model.frames import Table
+from logit2code.model.stability import input_psis
+from logit2code.tables import opening
 
 
 def loans(rows=2000, seed=0):
@@ -209,3 +213,42 @@ def test_a_model_of_trials_is_measured_by_its_counts(tmp_path):
     assert new.predict_proba(worse)[:, 1] @ n / n.sum() == pytest.approx(rate)
     assert l2c.compare(model, new, tmp_path / "worse.csv").data.better == "new"
     assert f"{n.sum():,} trials" in l2c.Evidence.of(model, worse, "dead").basis
+
+
+def drifted_table(seed, shift):
+    random = np.random.default_rng(seed)
+    months = random.integers(0, 200, 3000).astype(float)
+    branches = np.minimum(random.geometric(0.04 + shift / 5, 3000), 40)
+    return {
+        "months": np.where(random.random(3000) < 0.01 + shift, -1, months),
+        "balance": np.where(random.random(3000) < 0.02 + shift, 0, random.normal(0, 9, 3000)),
+        "plan": random.choice(list("abc"), 3000, p=[0.3 + shift, 0.3 - shift, 0.4]),
+        "branch": [f"b{number}" for number in branches],
+        "bad": random.logistic(size=3000) < months / 100 - 2,
+    }
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"bins": {"months": [50, 100]}}, {"terms": ["rcs(months, 3)"], "special": {}}]
+)
+def test_the_report_and_the_audit_give_the_same_psi(options):
+    older, newer = drifted_table(0, 0.0), drifted_table(1, 0.09)
+    shared = {"special": {"months": [-1], "balance": [0]}, "groups": {"plan": [["a", "b"]]}}
+    model = l2c.fit(older, "bad", **shared | options)
+    audited = {each.name: each.psi for each in l2c.audit(model, newer).inputs}
+    assert input_psis(model, Table(older), Table(newer)) == pytest.approx(audited, abs=1e-4)
+    was, now = (np.bincount(table["plan"] == "c") / 3000 for table in (older, newer))
+    assert audited["plan"] == pytest.approx((was - now) @ np.log(was / now))  # a and b are one bin
+    # A special code that grows from 1% to 10% of the rows has a PSI of about 0.22.
+    assert (audited["months"] > 0.15) == ("special" not in options)
+    assert l2c.verify(l2c.to_sql(model, form="audit"), newer).ok
+
+
+def test_the_command_connects_once(model, tmp_path, monkeypatch):
+    found = store("sqlite", tmp_path)
+    found.fill("loans", LOAN_TYPES, loan_columns())
+    model.save(tmp_path / "model.json")
+    connect = Mock(wraps=opening.connect_file)
+    monkeypatch.setattr(opening, "connect_file", connect)
+    assert "The query ran" in succeed("audit", tmp_path / "model.json", found.address)
+    assert connect.call_count == 1

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -78,6 +79,15 @@ def test_help_imports_no_heavy_library():
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
+def test_the_help_of_build_explains_the_common_flags_and_names_the_others():
+    short, full = succeed("build", "--help"), succeed("build", "--help-all")
+    assert len(short.splitlines()) < 60 and "Points to double" not in short
+    assert "Points to double" in full
+    flags = [re.findall(r"--[a-z][\w-]+", text) for text in (short, full)]
+    assert set(flags[1]) - set(flags[0]) == {"--no-whole"}
+    assert full.index("--dialect") < full.index("--config")
+
+
 def test_every_python_option_has_a_flag():
     flags = inspect.signature(fit_options._collect).parameters
     assert {field.name for field in dataclasses.fields(Options)} <= flags.keys()
@@ -93,6 +103,10 @@ def test_build_writes_every_file_and_ends_with_the_equation_and_the_checks(built
     printed = built[1]
     assert "Left out 'id' (id-like)" in printed and "[Plan=[bold]gold]" in printed
     assert printed.index("Out of fold") < printed.index("logit = ") < printed.index("Worst error")
+    assert (
+        "formula reads" not in printed
+        and "Paste score.formula.txt" in Path("out/score.about.txt").read_text()
+    )
     assert printed.count("agrees") + printed.count("none  ") == 5
     assert l2c.load("out/model.json").classes == ("no", "Yes")
 

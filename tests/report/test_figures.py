@@ -6,10 +6,10 @@ import statsmodels.api as sm
 from sklearn import metrics as theirs
 
 import logit2code as l2c
-from logit2code.model import metrics
+from logit2code.model import metrics, stability
 from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
-from logit2code.report import grouping
+from logit2code.report.leakage import lone_auc
 from logit2code.report.performance import Performance
 
 _random = np.random.default_rng(0)
@@ -126,17 +126,17 @@ def test_each_input_is_grouped_in_its_own_way():
     model = l2c.fit(older, np.arange(100) % 3 == 0, bins={"b": [30]}, special={"s": [-1]})
     newer = {"x": np.r_[0:100, [5] * 50], "b": np.r_[0:150], "c": list("uvw") * 50}
     newer["s"] = np.r_[[-1] * 52, np.arange(98.0)]
-    found = grouping.input_psis(model, Table(older), Table(newer))
+    found = stability.input_psis(model, Table(older), Table(newer))
     assert found["x"] == textbook([10] * 10, [60] + [10] * 9)
     assert found["b"] == textbook([30, 70], [30, 120])
     assert found["c"] == textbook([1, 1, 2], [1, 1, 1])
     assert found["s"] == textbook([2, 98], [52, 98])
-    assert grouping.psi(np.array([0, 0]), np.array([0, 1])) == pytest.approx(0.5 * np.log(2) * 1.5)
+    assert stability.psi(np.array([2, 0]), np.array([1, 1])) == pytest.approx(0.5 * np.log(2) * 1.5)
 
 
 def test_one_input_alone():
     def alone(spec, values, labels=LABELS, classes=2):
-        return grouping.lone_auc(spec, Table({spec.name: values}), labels, classes)
+        return lone_auc(spec, Table({spec.name: values}), labels, classes)
 
     expected = theirs.roc_auc_score(EVENTS, SCORES)
     assert 0 <= alone(Input("x"), -SCORES) - expected < 0.005
@@ -150,22 +150,24 @@ def test_one_input_alone():
 
 def test_an_input_that_orders_the_classes_is_found_on_few_rows():
     values, labels = Table({"x": -np.arange(20.0)}), (np.arange(20) > 12).astype(int)
-    assert grouping.lone_auc(Input("x"), values, labels, 2) == 1
+    assert lone_auc(Input("x"), values, labels, 2) == 1
 
 
 def test_a_large_level_does_not_count_as_a_risky_one():
     levels = np.repeat([0, 1], [900, 100])
     labels = np.r_[np.arange(900) < 90, np.arange(100) < 60].astype(int)
-    found = grouping.lone_auc(Input("c", (0, 1)), Table({"c": levels}), labels, 2)
+    found = lone_auc(Input("c", (0, 1)), Table({"c": levels}), labels, 2)
     assert found == pytest.approx(theirs.roc_auc_score(labels, levels))
 
 
 def test_psi_of_levels_among_three_classes_and_of_numbers_beside_a_common_code():
     older, newer = Table({"c": list("uvww") * 30}), Table({"c": list("uvw") * 40})
     model = l2c.fit(older, np.arange(120) % 3)
-    assert grouping.input_psis(model, older, newer) == {"c": textbook([1, 1, 2], [1, 1, 1])}
+    assert stability.input_psis(model, older, newer) == {"c": textbook([1, 1, 2], [1, 1, 1])}
     before = np.r_[[-1.0] * 100, 0:100]
-    found = grouping.numbers_psi(before, np.r_[before, [3] * 50], [-1.0])
+    model = l2c.fit({"x": before}, np.arange(200) % 3, special={"x": [-1]})
+    newer = Table({"x": np.r_[before, [3] * 50]})
+    [found] = stability.input_psis(model, Table({"x": before}), newer).values()
     assert found == textbook([100] + [10] * 10, [100, 60] + [10] * 9)
 
 

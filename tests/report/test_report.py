@@ -13,8 +13,9 @@ from commands import refuse, succeed
 from support import need, unavailable
 
 import logit2code as l2c
+from logit2code.model import stability
 from logit2code.model.frames import Table
-from logit2code.report import Evidence, grouping, report_html
+from logit2code.report import Evidence, report_html
 from logit2code.report.performance import Performance
 from logit2code.train import bin_tables
 
@@ -113,11 +114,11 @@ def test_weights_count_as_repeated_rows():
 
 
 def test_psi():
-    before, after = np.repeat([0, 1], [50, 50]), np.repeat([0, 1], [25, 75])
-    assert grouping.psi(before, after) == pytest.approx(0.25 * np.log(3))
-    assert grouping.psi(before, before) == 0
+    before, after = np.array([50, 50]), np.array([25, 75])
+    assert stability.psi(before, after) == pytest.approx(0.25 * np.log(3))
+    assert stability.psi(before, before) == 0
     # A column that is mostly one value still shows a move away from it.
-    assert grouping.numbers_psi(np.repeat([0.0, 5.0], [95, 5]), np.repeat([0.0, 5.0], [50, 50])) > 1
+    assert stability.score_psi(np.repeat([0.0, 5.0], [95, 5]), np.repeat([0.0, 5.0], [50, 50])) > 1
 
 
 def test_the_page_says_where_its_figures_come_from(card):
@@ -237,7 +238,7 @@ def test_psi_sees_a_special_code_grow(bins):
     older, newer = months(0.01), months(0.1)
     bad = np.random.default_rng(0).logistic(size=10_000) < older / 50 - 2
     model = l2c.fit({"x": older}, bad, special={"x": [-1]}, bins=bins)
-    [found] = grouping.input_psis(model, Table({"x": older}), Table({"x": newer})).values()
+    [found] = stability.input_psis(model, Table({"x": older}), Table({"x": newer})).values()
     assert found == pytest.approx(0.09 * np.log(10) + 0.09 * np.log(0.99 / 0.9))
 
 
