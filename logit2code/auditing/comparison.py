@@ -68,6 +68,17 @@ class OnData:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """The result of `compare`. It prints as the command's output does.
+
+    Attributes:
+        ok: Callers of the old exports can use the new ones unchanged.
+        changes: Each change's `text`, and whether it `breaks` callers.
+        weights: The changes of weight, with the largest first.
+        data: With data, the `shift` in probability, the `flips` of the decision, each model's `auc`
+            and `log_loss`, and which is `better`.
+        notes: What could not be compared, and what was assumed in reading.
+    """
+
     changes: list[Change]
     weights: list[WeightChange]
     data: OnData | None

@@ -41,13 +41,29 @@ class OutcomeFindings:
 
 @dataclass(frozen=True, repr=False)
 class Audit:
+    """The result of `audit`. It prints as the command's output does.
+
+    Attributes:
+        ok: No limit was broken.
+        failures: A sentence for each limit that was broken.
+        rows: The number of rows.
+        scored: The number of rows with a score.
+        unscored: The number of other rows, by the first cause that applies.
+        inputs: For each input, its `name`, `type` and `psi`, the shares `missing`, `unseen` and
+            `out_of_range`, and the commonest `unseen_values`.
+        score_psi: The PSI of the probability.
+        outcomes: The `auc` and `calibration`, if the data has outcomes.
+        query: On a database, the `Report` of the scoring query.
+        notes: What could not be measured, and what was assumed in reading.
+    """
+
     rows: int
     scored: int
-    unscored: dict[str, int]  # rows by the first cause that applies
+    unscored: dict[str, int]
     inputs: list[InputFindings]
     score_psi: float | None
     outcomes: OutcomeFindings | None
-    query: Report | None  # on a database, the scoring query against the model
+    query: Report | None
     failures: list[str]
     notes: list[str] = field(default_factory=list)
 

@@ -37,11 +37,17 @@ def from_coefficients(
     threshold: float = 0.5,
     whole: Iterable[str] | None = None,
 ) -> Model:
-    """The model whose logit is `intercept` plus each term times its coefficient.
+    """Make a `Model` from a published equation.
 
-    A key is a column's name unless it is clearly a term; `backticks` make any key a name.
-    `levels` lists every level of each category, the base included. `ranges` gives the lowest and
-    highest value of numeric inputs, and `whole` names all those that hold only whole numbers.
+    Args:
+        terms: The coefficient of each term. A key is a column's name unless it is clearly a term,
+            such as "log(age)" or "sex=male". Backticks make any key a name.
+        intercept: The constant of the logit.
+        levels: Every level of each category, including the reference level.
+        ranges: The lowest and the highest value of each numeric input.
+        classes: The two labels, with the positive one last.
+        threshold: The positive class is predicted above this probability.
+        whole: All the inputs that hold only whole numbers.
     """
     keyed = _mapping(terms, "terms", "{'age': 0.04}")
     categories = {

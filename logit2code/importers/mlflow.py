@@ -17,7 +17,14 @@ _FILE_KEYS = {"sklearn": "pickled_model", "statsmodels": "data"}
 def from_mlflow(
     folder: str | os.PathLike[str], data: Any = None, *, trust: bool = False, unscaled: bool = False
 ) -> Model:
-    """The model in the folder that holds `MLmodel`. A pickle is opened only with `trust`."""
+    """Import the scikit-learn or statsmodels model in an MLflow folder, as a `Model`.
+
+    Args:
+        folder: The folder that holds the file MLmodel.
+        data: Sample rows of raw data. They give the inputs' ranges and are checked too.
+        trust: Allow a pickle to be opened, which can run any code.
+        unscaled: Insist that `data` is in the units of the fit, although its scores are extreme.
+    """
     return from_fitted(read_object(saved_file(Path(folder)), trust), data, unscaled=unscaled)
 
 

@@ -29,9 +29,13 @@ _INTERVAL = re.compile(r"\[([^,]+),([^,]+)\)")
 
 
 def from_scorecardpy(card: Any, bins: Any, estimator: Any, data: Any = None) -> Model:
-    """The estimator's probability and the card's own points, each checked against scorecardpy.
+    """Import a scorecardpy card, and check the `Model`'s probability and points against it.
 
-    `card` is from `scorecard`, `bins` from `woebin`, and `estimator` is the LogisticRegression.
+    Args:
+        card: The result of scorecardpy's `scorecard` function.
+        bins: The result of `woebin`.
+        estimator: The LogisticRegression that was fitted on the result of `woebin_ply`.
+        data: Sample rows of raw data. They give the inputs' ranges and are checked too.
     """
     with at("the card"):
         if (

@@ -25,9 +25,11 @@ _ROW = "logit2code_row"
 
 
 def from_spark(model: Any, data: Any = None) -> Model:
-    """The model of a fitted pipeline, checked against it in the active Spark session.
+    """Import a Spark ML model, and check the `Model` against it in the active session.
 
-    `data` is sample rows, as a Spark data frame or any other table.
+    Args:
+        model: A PipelineModel, a tuning model around one, or a LogisticRegressionModel.
+        data: Sample rows, as a Spark data frame or any other table.
     """
     stages = _stages(model)
     final = next((i for i, stage in enumerate(stages) if kind(stage) == _LOGISTIC), None)

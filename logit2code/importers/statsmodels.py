@@ -28,7 +28,11 @@ _MODELS = ("statsmodels.Logit", "statsmodels.MNLogit", "statsmodels.GLM")
 
 
 def from_statsmodels(result: Any) -> Model:
-    """The model of a fitted result, checked against it on its own data and on test rows."""
+    """Import a statsmodels fit, and check the `Model` against it on its own data.
+
+    Args:
+        result: The result of fitting a Logit, an MNLogit or a binomial GLM with the logit link.
+    """
     with at(type(getattr(result, "model", result)).__name__):
         source = _logistic_model(result)
         design = getattr(source.data, "model_spec", getattr(source.data, "design_info", None))

@@ -16,6 +16,15 @@ Place = tuple[int, Feature | None]  # a logit's number, and a term of it or None
 
 @dataclass(frozen=True)
 class Coefficient:
+    """One term of the equation.
+
+    Attributes:
+        term: The term's name.
+        outcome: The class whose logit it belongs to.
+        weight: The coefficient, in raw units.
+        std_error: Its standard error, if the model has any.
+    """
+
     term: str
     outcome: Label
     weight: float

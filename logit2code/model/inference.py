@@ -16,19 +16,33 @@ from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece
 
 @dataclass(frozen=True)
 class Estimate:
-    """An effect on the log-odds. What needs a standard error is None where it has none."""
+    """An effect on the log-odds. The fields that need a standard error may be None.
+
+    Attributes:
+        term: The term's name.
+        outcome: The class whose odds it changes.
+        weight: The change in the log-odds.
+        odds_ratio: The odds ratio, for one raw unit or against the reference.
+        std_error: The weight's standard error.
+        z: The Wald statistic.
+        p: The two-sided p value.
+        weight_interval: The confidence interval of the weight.
+        odds_interval: The confidence interval of the odds ratio.
+        reference: The level or bin that the term is compared with.
+        reference_class: With more than two classes, the class that the odds are against.
+    """
 
     term: str
     outcome: Label
     weight: float
-    odds_ratio: float  # for one raw unit; infinity if that is past the largest double
+    odds_ratio: float
     std_error: float | None = None
     z: float | None = None
-    p: float | None = None  # two-sided
+    p: float | None = None
     weight_interval: tuple[float, float] | None = None
     odds_interval: tuple[float, float] | None = None
-    reference: str | None = None  # the level or bin that the term is compared with
-    reference_class: Label | None = None  # of more than two, the class that the odds are against
+    reference: str | None = None
+    reference_class: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -41,9 +55,14 @@ class Contrast:
 
 
 def estimates(model: Definition, confidence: float = CONFIDENCE) -> list[Estimate]:
-    """The intercept and each effect: per unit of a number, or of a level against its reference.
+    """Return an `Estimate` of the intercept and of each effect.
 
-    An input with automatic bins has one, the coefficient of its weight of evidence.
+    An effect is per unit of a number, or of a level or bin against its reference. An input with
+    automatic bins has one estimate, the coefficient of its weight of evidence.
+
+    Args:
+        model: The model to describe.
+        confidence: The confidence level of the intervals.
     """
     return [estimate for _, estimate in contrasts_and_estimates(model, confidence)]
 

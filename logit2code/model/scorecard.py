@@ -45,12 +45,20 @@ _FAVOURABLE = re.compile(
 
 @dataclass(frozen=True)
 class CardRow:
-    """A line of the printed card. A case's total is the sum of the lines that apply to it."""
+    """A line of the printed card. A case's total is the sum of the lines that apply to it.
+
+    Attributes:
+        input: The input's name.
+        bin: The bin, level or term.
+        points: The line's points.
+        per_unit: The points are multiplied by the value that `bin` names.
+        reason: The input's reason code.
+    """
 
     input: str
     bin: str
     points: float
-    per_unit: bool = False  # the points are multiplied by the value that `bin` names
+    per_unit: bool = False
     reason: str = ""
 
 
@@ -67,11 +75,20 @@ def scorecard(
     reason_count: int | None = None,
     data: Any = None,
 ) -> Model:
-    """The same model with `points` at `odds`:1 against the `adverse` class, `pdo` more a doubling.
+    """Return the same `Model` with points and reason codes.
 
-    A total below `cutoff` predicts the adverse class. `whole` rounds every line of the card.
-    `reasons` gives an input's code and wording in place of its name. `data` gives the averages
-    of unbinned inputs and the sizes of bins, which an imported model may not know.
+    Args:
+        model: A model of two classes whose logit is a sum over its inputs.
+        points: The points at the given odds.
+        odds: The odds against the adverse class at those points.
+        pdo: The points to double the odds.
+        adverse: The class that more points make less likely. By default it is the positive one.
+        cutoff: The adverse class is predicted below this total. It replaces the threshold.
+        whole: Round every line of the card to whole points.
+        reasons: Your code and wording for a reason, by input. The default is the input's name.
+        reason_count: The most reasons for one case. The default is 4.
+        data: Rows that give the inputs' averages and the bins' sizes, which an imported model may
+            not know.
     """
     require_model(model)
     count = _USUAL_REASON_COUNT if reason_count is None else reason_count
@@ -172,7 +189,11 @@ def scale_text(model: Model, write: Callable[[Label], str] = label_text) -> str:
 
 
 def card_rows(model: Model) -> list[CardRow]:
-    """The base, then one row for each weight of each part, in their order."""
+    """Return the printed card as a list of `CardRow`: the base, and then each input's lines.
+
+    Args:
+        model: A scorecard.
+    """
     card = model.require_card()
     rows = [CardRow(BASE, "every case", card.base)]
     for part in card.parts:

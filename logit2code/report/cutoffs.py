@@ -17,18 +17,34 @@ _MOST_ROWS = 24
 
 @dataclass(frozen=True)
 class Cutoff:
-    """A case with at least these points is approved. A rate over no cases is NaN."""
+    """What one cut-off would approve. A rate over no cases is NaN.
+
+    Attributes:
+        points: A case with at least these points is approved.
+        approval_rate: The share of the cases that is approved.
+        bad_rate: The adverse class's share of the approved cases.
+        declined_bad_rate: Its share of the declined cases.
+        bads_declined: The share of the adverse class that is declined.
+        in_use: This is the card's own cut-off.
+    """
 
     points: float
     approval_rate: float
-    bad_rate: float  # the adverse class's share of the approved
+    bad_rate: float
     declined_bad_rate: float
-    bads_declined: float  # the share of the adverse class that is declined
+    bads_declined: float
     in_use: bool
 
 
 def cutoff_table(model: Model, data: Any, target: str, weights: str | None = None) -> list[Cutoff]:
-    """Round cut-offs across these cases' points, and the card's own. The others name columns."""
+    """Return a `Cutoff` for round totals across the cases' points, and for the card's own.
+
+    Args:
+        model: A scorecard.
+        data: Rows with outcomes.
+        target: The name of the column of outcomes.
+        weights: The name of a column of frequency weights.
+    """
     return cutoffs(Evidence.of(model, data, target, weights=weights))
 
 

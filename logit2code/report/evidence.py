@@ -30,6 +30,13 @@ _LOW_SENSITIVITY = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """The rows that a report's figures come from. Make one with `Evidence.of`.
+
+    Attributes:
+        basis: A sentence that says where the figures come from.
+        warnings: Reasons to distrust the figures or the model.
+    """
+
     model: Model
     table: Table
     target: str | None
@@ -50,9 +57,17 @@ class Evidence:
         weights: str | None = None,
         trained_on: bool = False,
     ) -> "Evidence":
-        """`target` and `weights` name columns of `data`.
+        """Score the rows that a report's figures will come from.
 
-        With the `validation` of these same rows, the figures are out-of-fold.
+        Args:
+            model: The model to measure.
+            data: A table of rows.
+            target: The name of the column of outcomes.
+            validation: The result of `cross_validate` on these same rows, which makes the figures
+                out-of-fold.
+            weights: The name of a column of frequency weights.
+            trained_on: Says that these are the training rows, where their statistics do not show
+                it.
         """
         table = Table.of(data)
         if not table.rows:

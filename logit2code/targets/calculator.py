@@ -31,9 +31,14 @@ def to_calculator(
     labels: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
 ) -> Export:
-    """`outcome` says what the probability is of, in place of the positive class.
+    """Export one offline web page that scores a case as it is typed.
 
-    `labels` and `units` are by input.
+    Args:
+        model: The model to export.
+        title: The page's title.
+        outcome: What the probability is of, in place of the positive class's name.
+        labels: The label to show, by input.
+        units: The unit to show, by input.
     """
     scorer = calculator_scorer(model)
     labels = _checked("labels", labels, model.by_name)

@@ -14,7 +14,11 @@ CARD_FILE = "scorecard.csv"
 
 
 def to_card(model: Model) -> Export:
-    """The base is no reason, so its line says which way the points run instead."""
+    """Export the printed scorecard as CSV. Its first line also says which way the points run.
+
+    Args:
+        model: A scorecard.
+    """
     require_model(model)
     rows = [
         (row.input, row.bin, number_text(row.points), row.reason or scale_text(model))

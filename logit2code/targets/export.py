@@ -13,12 +13,23 @@ from logit2code.model.core import Model
 
 @dataclass(frozen=True, eq=False)
 class Export:
+    """The generated files of one target. Functions such as `to_sql` return one.
+
+    Attributes:
+        model: The model that it was made from.
+        target: The target's name.
+        files: The contents by file name, with the main file first.
+        text: The main file. For a binary file it is the notes instead.
+        notes: What you should know before you use it.
+        error_bound: For C in float or fixed point, a bound on the probability's error.
+    """
+
     model: Model
     target: str
-    files: dict[str, str | bytes]  # by name, the main file first
+    files: dict[str, str | bytes]
     options: Mapping[str, Any] = field(default_factory=dict)  # those that `verify` needs, as JSON
-    notes: tuple[str, ...] = ()  # what the user should be told about using it
-    error_bound: float | None = None  # on the probability, for C in float and fixed point
+    notes: tuple[str, ...] = ()
+    error_bound: float | None = None
 
     @staticmethod
     def sealed(
@@ -41,6 +52,11 @@ class Export:
         return main if isinstance(main, str) else "\n".join(self.notes)
 
     def write(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write the files, and return their paths.
+
+        Args:
+            folder: The folder to write them to.
+        """
         contents = {Path(folder, name): content for name, content in self.files.items()}
         write_files(contents)
         return list(contents)

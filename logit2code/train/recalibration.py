@@ -30,9 +30,16 @@ def recalibrate(
     *,
     weights: Any = None,
 ) -> Model:
-    """A model with the same inputs, whose logit is a + b * the old one. "intercept" keeps b at 1.
+    """Fit a two-class model to another population, and return a new `Model`.
 
-    `y` and the frequency `weights` are columns, or their names in X.
+    The new logit is a + b * the old logit, so the inputs stay the same.
+
+    Args:
+        model: The model to recalibrate.
+        X: The new population's rows.
+        y: Their outcomes: a column, or the name of one in `X`.
+        method: "intercept" fits a and keeps b at 1. "slope" fits both.
+        weights: Frequency weights: a column, or the name of one in `X`.
     """
     require_model(model)
     if method not in ("intercept", "slope"):

@@ -23,17 +23,31 @@ from logit2code.train.solving.problem import Progress
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The figures are over all the scored rows together, with their frequency weights."""
+    """The result of `cross_validate`.
+
+    The figures are over all the scored rows together, with their frequency weights.
+
+    Attributes:
+        accuracy: The share of the rows whose class was predicted correctly.
+        auc: The area under the ROC curve. With several classes, the mean of each against the rest.
+        log_loss: The mean log-loss.
+        folds: The number of folds.
+        scored: The number of rows with a score.
+        unscored: The number of rows without one.
+        classes: The labels.
+        probabilities: The out-of-fold probabilities as rows x classes, with NaN for no score.
+        labels: Each row's true class, as an index into `classes`.
+    """
 
     accuracy: float
     auc: float
     log_loss: float
     folds: int
     scored: int
-    unscored: int  # rows left out, or with a level or missing value that training lacked
+    unscored: int
     classes: tuple[Label, ...]
-    probabilities: Floats = field(repr=False)  # every row x classes, NaN where it has no score
-    labels: NDArray[np.integer] = field(repr=False)  # each row's place in `classes`
+    probabilities: Floats = field(repr=False)
+    labels: NDArray[np.integer] = field(repr=False)
     is_weighted: bool = False
     given_bins: tuple[str, ...] = ()  # inputs with weights of evidence on bins that no fold chose
 
@@ -47,7 +61,16 @@ def cross_validate(
     progress: Progress | None = None,
     **options: Unpack[FitOptions],
 ) -> Validation:
-    """Score each row by a model that `fit` made, with these options, from the other folds."""
+    """Score each row with a model trained on the other folds, and return a `Validation`.
+
+    Args:
+        X: The inputs, as in `fit`.
+        y: The target, as in `fit`.
+        folds: The number of stratified folds.
+        seed: The seed that assigns rows to folds.
+        progress: A function that is called now and then with a short status.
+        **options: The options of `fit`.
+    """
     settings = Options.of(options)
     with parallel.training():
         rows = read_rows(X, y, settings)

@@ -23,6 +23,20 @@ from logit2code.verification.engines.base import Runner
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `verify`.
+
+    Attributes:
+        ok: The export ran, and every row is within the scoring contract.
+        ran: False if the engine is not installed.
+        engine: The engine that ran it.
+        message: The verdict in words.
+        rows: The number of rows that were run.
+        max_error: The largest error, on the scale of a probability.
+        tolerance: The largest error allowed.
+        worst: The five worst rows.
+        details: On a chip, the time, flash, RAM and stack.
+    """
+
     ok: bool
     ran: bool
     engine: str
@@ -31,7 +45,7 @@ class Report:
     max_error: float = math.nan
     tolerance: float = math.nan
     worst: tuple[Mismatch, ...] = ()
-    details: dict[str, Any] = field(default_factory=dict)  # such as cycles and flash on a chip
+    details: dict[str, Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -42,9 +56,12 @@ class Report:
 
 
 def verify(export: Export, data: Any = None, engine: str | None = None) -> Report:
-    """Run the export's files on test rows and on `data`, and compare every output.
+    """Run an export in a real engine, compare it with its model, and return a `Report`.
 
-    `engine` picks another engine than the target's usual one; docs/verifying.md lists them.
+    Args:
+        export: The result of a function such as `to_sql`.
+        data: Your own rows, to run after the generated test rows.
+        engine: Another engine than the target's usual one. docs/verifying.md lists them.
     """
     if not isinstance(export, Export):
         raise Error(

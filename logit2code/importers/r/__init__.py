@@ -32,9 +32,13 @@ from logit2code.model.terms import Linear, fold
 def from_r(
     path: str | os.PathLike[str], data: Any = None, *, penalty: float | str | None = None
 ) -> Model:
-    """The model in an .rds file, checked against R's own `predict`. R may run code in the file.
+    """Import a model of R through Rscript, and check the `Model` against R's `predict`.
 
-    `penalty` is glmnet's lambda: a number, or for cv.glmnet "lambda.min" or "lambda.1se".
+    Args:
+        path: An .rds file of a glm, lrm, glmnet or multinom. R may run code in the file, so it must
+            be one that you trust.
+        data: Sample rows of raw data. They give the inputs' ranges and are checked too.
+        penalty: The lambda of a glmnet: a number, or for cv.glmnet "lambda.min" or "lambda.1se".
     """
     if not Path(path).is_file():
         raise DataError(f"There is no file {path}; save the fit in R with saveRDS(fit, file).")

@@ -21,9 +21,14 @@ def to_onnx(
     inputs: str = "columns",
     precision: str = "double",
 ) -> Export:
-    """`inputs="matrix"` takes one tensor X in place of one for each input.
+    """Export an ONNX graph. This needs the onnx extra.
 
-    `precision` is "double" or "float", the type of the tensors of numbers.
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+        inputs: "columns" takes one tensor for each input. "matrix" takes one tensor X, for a model
+            whose inputs are all numeric.
+        precision: "double" or "float", the type of the numeric tensors.
     """
     scorer = Scorer.of(model, outputs)
     if inputs not in ("columns", "matrix"):

@@ -15,7 +15,12 @@ PMML_FILE = "score.pmml"
 
 
 def to_pmml(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
-    """`outputs` picks the output fields, as in `to_sql`."""
+    """Export a PMML 4.4 document.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+    """
     scorer = Scorer.of(model, outputs)
     options = {} if outputs is None else {"outputs": list(scorer.outputs)}
     names = output_names(scorer)

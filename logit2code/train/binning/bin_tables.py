@@ -17,18 +17,39 @@ from logit2code.train.data.rows import read_labels, read_weights
 
 @dataclass(frozen=True)
 class Bin:
-    text: str  # such as "25<=age<40", or a category's levels
-    weight: float  # what it adds to the logit
+    """One bin, counted on some rows.
+
+    Attributes:
+        text: Its range, such as "25<=age<40", or its levels.
+        weight: What it adds to the logit.
+        rows: The number of rows in it.
+        events: The number of those in the positive class.
+        share: Its share of all the rows.
+        event_rate: Events over rows, or None if it has no rows.
+        woe: Its weight of evidence. Higher is safer.
+        information_value: Its part of the input's information value.
+    """
+
+    text: str
+    weight: float
     rows: float
-    events: float  # rows of the positive class
+    events: float
     share: float
-    event_rate: float | None  # None if it has no rows
-    woe: float  # log(its share of the non-events / its share of the events): higher is safer
+    event_rate: float | None
+    woe: float
     information_value: float
 
 
 @dataclass(frozen=True)
 class BinTable:
+    """The bins of one input.
+
+    Attributes:
+        name: The input's name.
+        bins: A `Bin` for each.
+        information_value: The sum of the bins' information values.
+    """
+
     name: str
     bins: tuple[Bin, ...]
 
@@ -38,9 +59,15 @@ class BinTable:
 
 
 def bin_tables(model: Model, X: Any, y: Any, weights: Any = None) -> list[BinTable]:
-    """A table for each binned input and each category of a two-class model, counted on this data.
+    """Count rows and events in each bin, and return a `BinTable` for each binned input.
 
-    Levels that share a weight are one bin. `y` and `weights` are columns, or their names in X.
+    A category counts as binned, and levels that share a weight are one bin.
+
+    Args:
+        model: A model of two classes.
+        X: The rows to count.
+        y: Their outcomes: a column, or the name of one in `X`.
+        weights: Frequency weights: a column, or the name of one in `X`.
     """
     if model.link != "sigmoid":
         raise UnsupportedError("Weight of evidence needs a two-class model with one logit.")
