@@ -63,7 +63,7 @@ def parameters(thing):
 def page():
     parts = [_INTRODUCTION, "| Section | Names |\n|---|---|"]
     for title, names in SECTIONS.items():
-        links = (_link(_short(name)) for name in names.split() if "." not in _short(name))
+        links = (_link(name) for name in names.split() if "." not in _short(name))
         parts.append(f"| {title} | {', '.join(links)} |")
     for title, names in SECTIONS.items():
         parts += [f"\n## {title}", *map(_entry, names.split())]
@@ -78,14 +78,19 @@ def _short(name):
     return name.rpartition(":")[2]
 
 
+def _heading(name):
+    """The word "class" keeps the links to `Audit` and `audit` apart."""
+    return f"class {_short(name)}" if inspect.isclass(find(name)) else _short(name)
+
+
 def _link(name):
-    return f"[`{name}`](#{name.lower()})"
+    return f"[`{_short(name)}`](#{_heading(name).lower().replace(' ', '-')})"
 
 
 def _entry(name):
     thing = find(name)
     prose, heading, entries = parse(thing)
-    parts = [f"\n### {_short(name)}"]
+    parts = [f"\n### {_heading(name)}"]
     if heading == "Args":
         parts.append(f"`{_short(name)}({', '.join(_signature(thing, entries))})`")
     parts += [" ".join(paragraph.split()) for paragraph in prose.split("\n\n")]
