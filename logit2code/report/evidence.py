@@ -197,7 +197,7 @@ class Evidence:
         if counts.min() < _FEWEST_OF_A_CLASS:
             yield (
                 f"The figures rest on only {counted(counts.min(), 'row')} of "
-                f"{classes[counts.argmin()]!r}, so they are very uncertain."
+                f"the class {classes[counts.argmin()]!r}, so they are very uncertain."
             )
 
     def _model_warnings(self) -> Iterator[str]:
