@@ -8,7 +8,6 @@ from logit2code.cli.read_options import Reading
 from logit2code.cli.training_run import Training, print_validation
 from logit2code.phrases import counted
 
-_TERMS_PRINTED = 60
 _CELLS_VALIDATED = 5_000_000  # of a table that is too large to hold
 
 
@@ -34,7 +33,7 @@ def fit(
     model.save(out)
     terminal.notes([*model.notes, *safe_writing.outdated_notes(out, model)])
     printing.print_dropped(model)
-    printing.print_equation(model, _TERMS_PRINTED)
+    printing.print_equation(model)
     if validation:
         print_validation(validation, table.rows)
     terminal.results(files=[out], rows=table.rows)

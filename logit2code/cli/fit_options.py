@@ -19,7 +19,9 @@ Many: TypeAlias = list[str] | None
 
 
 def _collect(
-    features: Annotated[Many, column("The inputs; by default all that are fit.", "COLUMNS")] = None,
+    features: Annotated[
+        Many, column("The inputs (default: all but ids and dates).", "COLUMNS")
+    ] = None,
     drop: Annotated[Many, column("Columns to leave out.", "COLUMNS")] = None,
     categorical: Annotated[Many, column("Columns to read as levels.", "COLUMNS")] = None,
     numeric: Annotated[Many, column("Columns to read as numbers, even 007.", "COLUMNS")] = None,
@@ -30,26 +32,41 @@ def _collect(
         str | None, flag("Drop weak, redundant, wrong-signed inputs.", "auto")
     ] = None,
     base_rate: Annotated[float | None, flag("The population's positive share.", "SHARE")] = None,
-    positive: Annotated[str | None, flag("The positive class; else the last.", "LABEL")] = None,
-    threshold: Annotated[float | None, flag("Choose it above this; else 0.5.", "P")] = None,
+    positive: Annotated[
+        str | None,
+        flag("The class whose probability is given (default: the last in order).", "LABEL"),
+    ] = None,
+    threshold: Annotated[
+        float | None, flag("Predict the positive class above this (default 0.5).", "P")
+    ] = None,
     scale: Annotated[str | None, flag("standard (default), minmax, robust, none.", "HOW")] = None,
     l2: Annotated[str | None, flag("Ridge penalty; by default 1, and 0 is none.", "X|auto")] = None,
     l1: Annotated[str | None, flag("Lasso penalty, which can drop inputs.", "X|auto")] = None,
-    firth: Annotated[bool, flag("Firth's correction, for l1 and l2.", None, "--firth")] = False,
+    firth: Annotated[
+        bool, flag("Firth's correction, in place of a penalty.", None, "--firth")
+    ] = False,
     balanced: Annotated[bool, flag("Make each class count alike.", None, "--balanced")] = False,
     terms: Annotated[Many, flag("A term: log(income), age*dose, rcs(age, 4).", "TERM")] = None,
-    reference: Annotated[Many, flag("A category's base level.", "COLUMN=LEVEL")] = None,
+    reference: Annotated[Many, flag("A category's reference level.", "COLUMN=LEVEL")] = None,
     min_frequency: Annotated[float | None, flag("Pool levels with fewer rows.", "ROWS")] = None,
-    missing: Annotated[str | None, flag("Learn rules, or drop the rows.", "learn|drop")] = None,
+    missing: Annotated[
+        str | None, flag("Impute missing values, or drop the rows.", "learn|drop")
+    ] = None,
     unseen: Annotated[str | None, flag("What a new level scores.", "none|average")] = None,
-    solver: Annotated[str | None, flag("gradient is the textbook's.", "auto|gradient")] = None,
+    solver: Annotated[
+        str | None, flag("gradient is plain gradient ascent.", "auto|gradient")
+    ] = None,
     learning_rate: Annotated[float | None, flag("The gradient solver's rate.", "X")] = None,
     iterations: Annotated[int | None, flag("The gradient solver's steps.", "N")] = None,
-    bins: Annotated[Many, binning("auto, COLUMN=auto or COLUMN=25,40.", "BINS")] = None,
+    bins: Annotated[
+        Many, binning("Bin the inputs: auto, COLUMN=auto or COLUMN=25,40.", "BINS")
+    ] = None,
     groups: Annotated[Many, binning("Levels that share a bin; repeat it.", "COLUMN=A,B")] = None,
     woe: Annotated[Many, binning("Weights of evidence for given bins.", "COLUMNS")] = None,
     special: Annotated[Many, binning("Codes with weights of their own.", "COLUMN=CODES")] = None,
-    min_bin_share: Annotated[float | None, binning("The least share in a bin.", "SHARE")] = None,
+    min_bin_share: Annotated[
+        float | None, binning("A bin's smallest share of the rows.", "SHARE")
+    ] = None,
     monotone: Annotated[
         Many, binning("auto, rising or falling: for all, or as COLUMN=TREND.", "TREND")
     ] = None,

@@ -29,9 +29,19 @@ from logit2code.model.text_table import Summary
 
 
 class Model(Definition):
-    """A logistic regression on raw data, and the reference that every export is checked against.
+    """A logistic regression on raw data, and the reference for every export.
 
-    A row with no score has NaN for every number and None for every label.
+    In its methods, `X` is any table that `fit` takes, or one case as a dict. A row with no score
+    has NaN for every number and None for every label.
+
+    Attributes:
+        inputs: The inputs in order, each with its `name` and, for a category, its `levels`.
+        classes: The labels. Of two, the positive one is last.
+        threshold: The positive class is predicted above this probability.
+        notes: What training or the import left out, pooled, imputed or chose.
+        dropped: The inputs that selection left out, each with the reason.
+        statistics: What training recorded, such as the number of rows.
+        fingerprint: The first 16 digits of the SHA-256 of the saved file.
     """
 
     @classmethod
@@ -54,11 +64,11 @@ class Model(Definition):
         return self._logits(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Rows x classes, in the order of `classes`."""
+        """Return each class's probability, as rows x classes in the order of `classes`."""
         return self._logits(X, partial(links.probabilities, self.link))
 
     def decision_function(self, X: Any) -> Floats:
-        """The logit: one a row for two classes, else rows x classes."""
+        """Return the logit: one for each row with two classes, and otherwise rows x classes."""
         logits = self._logits(X)
         if self.link == "identity":
             probability = links.probabilities(self.link, logits)
@@ -67,6 +77,7 @@ class Model(Definition):
         return logits[:, 0] if self.is_binary else logits
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's predicted class."""
         logits = self._logits(X := Table.of(X))
         if self.is_binary:
             values = self.points(X) if self.decision.value == "points" else logits[:, 0]
@@ -80,14 +91,15 @@ class Model(Definition):
         return np.array([*self.classes, None], dtype=object)[chosen]
 
     def interval(self, X: Any) -> Floats:
-        """Rows x 2: the 95% confidence interval of the positive class's probability."""
+        """Return the 95% confidence interval of the positive class's probability, as rows x 2."""
         return SumEvaluator(self, interval_terms(self))(X)
 
     def contributions(self, X: Any) -> Floats:
-        """Rows x inputs: what each input adds to the log-odds, measured from a typical case."""
+        """Return what each input adds to the log-odds of a typical case, as rows x inputs."""
         return SumEvaluator(self, contribution_terms(self))(X)
 
     def points(self, X: Any) -> Floats:
+        """Return each row's total points on a scorecard."""
         return SumEvaluator(self, [self.require_card().total])(X)[:, 0]
 
     def shortfalls(self, X: Any) -> Floats:
@@ -95,7 +107,7 @@ class Model(Definition):
         return SumEvaluator(self, [part.shortfall for part in self.require_card().parts])(X)
 
     def reasons(self, X: Any) -> NDArray[np.object_]:
-        """Rows x reasons, the costliest first, and None where no further input lost points."""
+        """Return rows x reasons, by points lost, with None where no further input lost any."""
         card, shortfalls = self.require_card(), self.shortfalls(X)
         order = np.argsort(-shortfalls, axis=1, kind="stable")[:, : card.reason_count]
         lost = np.take_along_axis(shortfalls, order, axis=1) > 0
@@ -108,23 +120,30 @@ class Model(Definition):
         return self.card
 
     def coefficients(self) -> list[Coefficient]:
+        """Return a `Coefficient` for each term of the equation, in raw units."""
         return coefficients(self)
 
     def rules(self) -> dict[str, str]:
-        """What each input does with a missing or unseen value, in words."""
+        """Return, by input, what happens to a missing value or an unseen level."""
         return rule_texts(self.inputs, self.logits)
 
     def summary(self) -> Summary:
-        """The inputs, the odds ratios and the notes, for a terminal or a notebook."""
+        """Return the inputs, odds ratios and notes, which print in a terminal or a notebook."""
         return summary(self, self.fingerprint)
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
 
     def to_json(self) -> str:
+        """Return the text of the model file."""
         return self._json
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, which `load` reads.
+
+        Args:
+            path: The file to write.
+        """
         write_files({Path(path): self.to_json()})
 
     @cached_property
@@ -162,7 +181,11 @@ def refuse_documents(model: Model, what: str) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a saved model. Loading runs no code."""
+    """Read a saved `Model`. Loading runs no code.
+
+    Args:
+        path: A file that `Model.save` or a command wrote.
+    """
     model, text = storage.read(Path(path), Model)
     vars(model)["_json"] = text  # so that it keeps the fingerprint which its exports carry
     return model

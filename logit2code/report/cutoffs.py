@@ -17,18 +17,34 @@ _MOST_ROWS = 24
 
 @dataclass(frozen=True)
 class Cutoff:
-    """A case with at least these points is approved. A rate over no cases is NaN."""
+    """What one cut-off would approve. A rate over no cases is NaN.
+
+    Attributes:
+        points: A case with at least these points is approved.
+        approval_rate: The share of the cases that is approved.
+        bad_rate: The adverse class's share of the approved cases.
+        declined_bad_rate: Its share of the declined cases.
+        bads_declined: The share of the adverse class that is declined.
+        in_use: This is the card's own cut-off.
+    """
 
     points: float
     approval_rate: float
-    bad_rate: float  # the adverse class's share of the approved
+    bad_rate: float
     declined_bad_rate: float
-    bads_declined: float  # the share of the adverse class that is declined
+    bads_declined: float
     in_use: bool
 
 
 def cutoff_table(model: Model, data: Any, target: str, weights: str | None = None) -> list[Cutoff]:
-    """Round cut-offs across these cases' points, and the card's own. The others name columns."""
+    """Return a `Cutoff` for round totals across the cases' points, and for the card's own.
+
+    Args:
+        model: A scorecard.
+        data: Rows with outcomes.
+        target: The name of the column of outcomes.
+        weights: The name of a column of frequency weights.
+    """
     return cutoffs(Evidence.of(model, data, target, weights=weights))
 
 
@@ -41,6 +57,7 @@ def cutoffs(evidence: Evidence) -> list[Cutoff]:
     points, weights = points[known], evidence.weights[known]
     bad = evidence.labels[known] == card.adverse
     low, high = np.quantile(points, [0.01, 0.99]).tolist()
+    # The step is the smallest round number that keeps the table short.
     steps = (digit * 10.0**power for power in range(-2, 300) for digit in (1, 2, 5))
     step = next(s for s in steps if s * _MOST_ROWS >= high - low and (s >= 1 or not card.is_whole))
     limits = {round(n * step, 2) for n in range(math.floor(low / step), math.ceil(high / step) + 1)}
@@ -65,10 +82,12 @@ def cutoffs(evidence: Evidence) -> list[Cutoff]:
 
 
 def points_at(model: Model, threshold: float) -> float:
+    """The total of points at which the positive class has this probability."""
     card = model.require_card()
     if card.cutoff is not None and threshold == model.threshold:
         return card.cutoff
-    odds = ((1 - threshold) / threshold) ** (1 if card.adverse else -1)
+    against_positive = (1 - threshold) / threshold
+    odds = against_positive if card.adverse else 1 / against_positive
     return card.points + card.pdo * math.log2(odds / card.odds)
 
 

@@ -15,7 +15,7 @@ from logit2code.model.links import Floats
 from logit2code.model.outcomes import as_cases, has_trials, other_outcomes, outcome_labels
 from logit2code.model.terms import special_codes
 from logit2code.phrases import counted, listed
-from logit2code.report.grouping import lone_auc
+from logit2code.report.leakage import lone_auc
 
 if TYPE_CHECKING:
     from logit2code.train import Validation
@@ -30,6 +30,13 @@ _LOW_SENSITIVITY = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """The rows that a report's figures come from. Make one with `Evidence.of`.
+
+    Attributes:
+        basis: A sentence that says where the figures come from.
+        warnings: Reasons to distrust the figures or the model.
+    """
+
     model: Model
     table: Table
     target: str | None
@@ -50,9 +57,17 @@ class Evidence:
         weights: str | None = None,
         trained_on: bool = False,
     ) -> "Evidence":
-        """`target` and `weights` name columns of `data`.
+        """Score the rows that a report's figures will come from.
 
-        With the `validation` of these same rows, the figures are out-of-fold.
+        Args:
+            model: The model to measure.
+            data: A table of rows.
+            target: The name of the column of outcomes.
+            validation: The result of `cross_validate` on these same rows, which makes the figures
+                out-of-fold.
+            weights: The name of a column of frequency weights.
+            trained_on: Says that these are the training rows, where their statistics do not show
+                it.
         """
         table = Table.of(data)
         if not table.rows:
@@ -143,7 +158,7 @@ class Evidence:
     def warnings(self) -> list[str]:
         if not self.is_measurable:
             return []
-        found = [*self._doubts_of_the_rows(), *self._doubts_of_the_model()]
+        found = [*self._data_warnings(), *self._model_warnings()]
         if self.given_bins:
             found.append(
                 f"The bins of {listed(self.given_bins)} were edited, and not learned inside each "
@@ -164,7 +179,7 @@ class Evidence:
                 )
         return found
 
-    def _doubts_of_the_rows(self) -> Iterator[str]:
+    def _data_warnings(self) -> Iterator[str]:
         scored, classes = len(self.usable), self.model.classes
         if others := other_outcomes(self.model, self.table, self.target):
             yield (
@@ -182,10 +197,10 @@ class Evidence:
         if counts.min() < _FEWEST_OF_A_CLASS:
             yield (
                 f"The figures rest on only {counted(counts.min(), 'row')} of "
-                f"{classes[counts.argmin()]!r}, so they are very uncertain."
+                f"the class {classes[counts.argmin()]!r}, so they are very uncertain."
             )
 
-    def _doubts_of_the_model(self) -> Iterator[str]:
+    def _model_warnings(self) -> Iterator[str]:
         rows, model = self.usable, self.model
         labels, weights = self.labels[rows], self.weights[rows]
         auc = metrics.auc(labels, self.probabilities[rows], weights)

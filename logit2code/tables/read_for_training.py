@@ -38,6 +38,14 @@ class Roles:
 
 @dataclass(frozen=True)
 class TypedTable:
+    """The result of `read_table`.
+
+    Attributes:
+        frame: All the rows, as a Polars frame.
+        rows: The number of rows.
+        notes: What was left out or assumed in reading.
+    """
+
     parts: list[pl.DataFrame] | Spool
     schema: pl.Schema
     rows: int
@@ -48,7 +56,7 @@ class TypedTable:
         return isinstance(self.parts, Spool)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """The rows from the top, with the same types in every batch."""
+        """Give the rows as several Polars frames with the same types, as `fit_batches` wants."""
         for part in self.parts:
             changed = [part[n].cast(t) for n, t in self.schema.items() if part[n].dtype != t]
             yield part.with_columns(changed) if changed else part
@@ -68,7 +76,14 @@ class TypedTable:
 def read_table(
     path: str | os.PathLike[str], target: str | None = None, options: ReadOptions = DEFAULTS
 ) -> TypedTable:
-    """Every column, typed. With a target, only the rows and columns that are fit for training."""
+    """Read a file or a database table as the commands do, and return a `TypedTable`.
+
+    Args:
+        path: A file, a folder or glob of Parquet files, or a database's address.
+        target: The target's column. If it is given, rows with no target are left out, and so are
+            columns such as ids and dates.
+        options: The `ReadOptions`.
+    """
     source = open_source(path, options, [target] if target else [])
     return type_table(source, Roles(source.columns.find(target) if target else None))
 
@@ -135,7 +150,7 @@ def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -
             "with --features."
         )
     if said:
-        source.note(f"Left out {said}; --features names the inputs outright.")
+        source.note(f"Left out {said}; to choose the inputs yourself, use --features.")
     return columns
 
 

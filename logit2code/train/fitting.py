@@ -32,10 +32,44 @@ MOST_COVARIANCE_PARAMETERS = 1_000  # a million numbers in the model file
 
 @shows_options
 def fit(X: Any, y: Any, progress: Progress | None = None, **options: Unpack[FitOptions]) -> Model:
-    """Train a logistic regression on raw data.
+    """Train a logistic regression on raw data, and return its `Model`.
 
-    `y` is a column, or the name of one in X. `progress` is called with a short status now and
-    then. docs/training.md describes the options. The model's `notes` say what training did.
+    The model's `notes` say what training did. docs/training.md covers the methods.
+
+    Args:
+        X: The inputs: a pandas, Polars or Arrow table, a dict of columns, a list of records or a
+            2-D array.
+        y: The target: a column, or the name of one in `X`.
+        progress: A function that is called now and then with a short status.
+        features: The columns to use. By default they are all but those that identify a row.
+        scale: How numbers are scaled for the penalty: "standard", "minmax", "robust" or "none".
+        l2: The ridge penalty, or "auto". 0 gives maximum likelihood, with standard errors.
+        l1: The lasso penalty, or "auto".
+        firth: Use Firth's bias reduction in place of the penalties.
+        categorical: Numeric columns to treat as categories.
+        reference: The reference level, by column.
+        min_frequency: Levels with fewer rows than this share one weight.
+        terms: Extra terms, such as "log(income)", "age*dose" or "rcs(age, 4)".
+        bins: Bin edges or "auto" by column, or "auto" for all columns.
+        groups: Lists of levels that share a bin, by column.
+        woe: Columns whose given edges or groups get weights of evidence.
+        special: Special codes, such as -1, that get weights of their own, by column.
+        min_bin_share: The smallest share of the rows in an automatic bin.
+        monotone: The trend over bins, for all columns or by column: "none", "auto", "rising" or
+            "falling".
+        select: "auto" drops weak, redundant and wrong-signed inputs.
+        offset: A column whose coefficient is fixed at 1.
+        trials: A column of numbers of trials, among which `y` counts the events.
+        base_rate: The population's rate of the positive class, if the sample's differs.
+        weights: Frequency weights: a column, or the name of one in `X`.
+        balanced: Give every class the same total weight.
+        positive: The positive class. By default it is the later of the two in order.
+        threshold: The positive class is predicted above this probability.
+        missing: "learn" imputes missing values, and "drop" fits the complete rows only.
+        unseen: A level that training lacked gets no score ("none") or the average ("average").
+        solver: "auto", or "gradient" for plain gradient ascent.
+        learning_rate: The step size of gradient ascent.
+        iterations: The most steps of gradient ascent.
     """
     settings = Options.of(options)
     if type(X).__name__ == "LazyFrame" and isinstance(y, str):
@@ -55,10 +89,14 @@ def fit_batches(
     progress: Progress | None = None,
     **options: Unpack[FitOptions],
 ) -> Model:
-    """`fit` for more rows than memory holds.
+    """Train on more rows than memory holds, and return the `Model`.
 
-    `batches()` gives the same Polars frames afresh for each pass, all with the same typed columns.
-    Every column but `target` and the one that `weights` names is an input.
+    Args:
+        batches: A function that gives the same Polars frames each time that it is called. They must
+            all have the same columns and types.
+        target: The name of the target's column.
+        progress: A function that is called now and then with a short status.
+        **options: The options of `fit`.
     """
     settings = Options.of(options)
     if progress:

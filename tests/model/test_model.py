@@ -377,7 +377,7 @@ def test_every_kind_of_large_frame_gives_the_scores_of_its_rows(classes):
     wanted = np.vstack([model.predict_proba(row) for row in rows])
     assert np.isnan(wanted[:4, 0]).tolist() == [True, True, False, False]
     places = rng.integers(60, size=40_000)
-    frame = pd.DataFrame(few).iloc[places]
+    frame = need("pandas").DataFrame(few).iloc[places]
     texts = (object, "string[python]", "string[pyarrow]", "category")
     for table in (pl.DataFrame(few)[places], *(frame.astype({"kind": each}) for each in texts)):
         np.testing.assert_allclose(model.predict_proba(table), wanted[places], 0, 1e-15)

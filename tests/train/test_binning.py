@@ -51,7 +51,7 @@ def test_a_u_shape_is_kept_unless_a_trend_is_asked_for():
 def test_a_trend_holds_in_the_model_and_not_just_in_the_bins():
     proxy = VALUES + np.random.default_rng(1).normal(size=ROWS) * 20
     table, y = {"x": VALUES, "proxy": proxy}, data.outcomes((VALUES - proxy / 2 - 25) / 15)
-    assert "'proxy': beside the other inputs" in notes(l2c.fit(table, y, bins="auto"))
+    assert "Wrong sign in 'proxy'" in notes(l2c.fit(table, y, bins="auto"))
     model = l2c.fit(table, y, bins="auto", monotone="rising")
     assert list(model.by_name) == ["x"] and "Left out 'proxy'" in notes(model)
 

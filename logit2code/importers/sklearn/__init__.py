@@ -39,11 +39,14 @@ _LIBRARIES = ("sklearn.", "optbinning.", "glum.", "feature_engine.", "category_e
 def from_sklearn(
     estimator: Any, data: Any = None, *, offset: str | None = None, unscaled: bool = False
 ) -> Model:
-    """The model of a fitted estimator, pipeline or list of steps, checked against the original.
+    """Import a fitted scikit-learn model, and check the `Model` against it.
 
-    `data` is sample rows: they give the inputs' ranges, and are checked along with test rows.
-    `offset` names the input that holds a glum model's offset, which glum does not record.
-    `unscaled` insists that the data is in the units of the fit, though its scores are extreme.
+    Args:
+        estimator: A classifier, a pipeline or a list of steps. Models of glum and optbinning are
+            taken too.
+        data: Sample rows of raw data. They give the inputs' ranges and are checked too.
+        offset: The input that holds a glum model's offset, which glum does not record.
+        unscaled: Insist that `data` is in the units of the fit, although its scores are extreme.
     """
     if isinstance(estimator, list | tuple) and estimator:
         estimator = _as_pipeline(estimator)

@@ -40,12 +40,23 @@ def to_c(
     weights: str = "constant",
     previous: Previous | None = None,
 ) -> Export:
-    """C89 that is also C++. `name` starts every name in it, and is that of the files.
+    """Export C89 that also compiles as C++. docs/c.md has the details.
 
-    In float and fixed point, `ranges` replaces inputs' training ranges, and the arithmetic is
-    widened until no input within them can put the probability off by more than `max_error`.
-    `whole` names the inputs that hold only whole numbers. `previous` is an earlier export, its
-    header or its folder: the fields keep their order, types and scales where they still serve.
+    Args:
+        model: The model to export.
+        name: The files' name, and the prefix of every public name in them.
+        precision: "float", "double" or "fixed".
+        single_header: Write one header and no .c file.
+        self_test: Add a function that scores built-in rows and counts the wrong results.
+        max_error: In float and fixed point, the largest error allowed in the probability for any
+            input in range. The arithmetic is widened until it is met.
+        ranges: The lowest and the highest value by input, in place of the training range.
+        whole: The inputs that hold only whole numbers.
+        out_of_range: In fixed point, a value beyond its range gets "no-score", or with "clamp" is
+            scored as the nearest end.
+        weights: "constant", or "loadable" for weights that the firmware can replace.
+        previous: An earlier export, its header or its folder. The fields keep their order, types
+            and scales where those still fit.
     """
     require_model(model)
     refuse_documents(model, "C")

@@ -27,7 +27,7 @@ from logit2code.targets.rendering import render
 
 FORMULA_FILE, HELPERS_FILE, ABOUT_FILE = "score.formula.txt", "score.helpers.txt", "score.about.txt"
 _OUTPUTS = ("probability", "prediction", "logit", "points", "contributions", "fingerprint")
-_LISTED_INPUTS = 40
+_LISTED_INPUTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,18 @@ def to_excel(
     decimal: str | None = None,
     helpers: str | None = None,
 ) -> Export:
-    """A formula that reads the inputs from adjacent cells starting at `cell`, or from `cells`, or
-    from under their names in the workbook `like`.
+    """Export a spreadsheet formula. docs/excel.md has the details.
 
-    With `helpers`, the first of some free cells, parts of the formula move to that row of cells.
+    Args:
+        model: The model to export.
+        cell: The first input's cell. The other inputs follow to its right.
+        locale: The language of the function names, such as "en" or "de".
+        cells: A cell for each input, in place of `cell`.
+        like: A workbook in which each input is found under its name, in place of `cell`.
+        output: One output, other than "interval" and "reasons".
+        separator: The separator of arguments, if it is not the language's usual one.
+        decimal: The decimal mark, if it is not the language's usual one.
+        helpers: A free cell. Long parts of the formula move to a row of cells that starts there.
     """
     require_model(model)
     refuse_documents(model, "a formula")

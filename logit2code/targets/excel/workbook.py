@@ -44,7 +44,12 @@ _BLOCK_CELLS = 200_000
 
 
 def to_workbook(model: Model, data: Any = None) -> Export:
-    """A workbook with no macros, whose sheet Score is filled from `data` if that is given."""
+    """Export an Excel workbook with no macros.
+
+    Args:
+        model: The model to export.
+        data: Cases to put on the sheet Score.
+    """
     require_model(model)
     refuse_documents(model, "a workbook")
     table = None if data is None else Table.of(data)

@@ -57,7 +57,13 @@ CSHARP = StatementLanguage(
 def to_csharp(
     model: Model, outputs: str | Sequence[str] | None = None, package: str | None = None
 ) -> Export:
-    """`outputs` picks the properties of a result. `package` is the namespace, or else Scoring."""
+    """Export a C# class.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+        package: The namespace. The default is Scoring.
+    """
     if package is not None:
         checked_package(package, _KEYWORDS.split())
     return to_statement_language(CSHARP, model, outputs, package=package)

@@ -103,7 +103,13 @@ GO = StatementLanguage(
 def to_go(
     model: Model, outputs: str | Sequence[str] | None = None, package: str | None = None
 ) -> Export:
-    """`outputs` picks the fields of a result. `package` is by default score."""
+    """Export a Go package.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+        package: The package's name. The default is score.
+    """
     if package is not None:
         checked_package(package, [*_KEYWORDS.split(), "main"], dotted=False)
     return to_statement_language(GO, model, outputs, package=package)

@@ -54,7 +54,13 @@ JAVA = StatementLanguage(
 def to_java(
     model: Model, outputs: str | Sequence[str] | None = None, package: str | None = None
 ) -> Export:
-    """`outputs` picks the fields of a result. Without `package`, the class is in none."""
+    """Export a Java class.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+        package: The class's package. By default it has none.
+    """
     if package is not None:
         checked_package(package, _KEYWORDS.split())
     for spec in Scorer.of(model, outputs).model.inputs:

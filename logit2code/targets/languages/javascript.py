@@ -51,5 +51,10 @@ JAVASCRIPT = StatementLanguage(
 
 
 def to_javascript(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
-    """`outputs` picks what `score(row)` gives, as in `to_sql`."""
+    """Export a JavaScript module with TypeScript types.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+    """
     return to_statement_language(JAVASCRIPT, model, outputs, ["score.d.mts"])

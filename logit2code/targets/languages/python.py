@@ -43,5 +43,10 @@ PYTHON = Language(
 
 
 def to_python(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
-    """`outputs` picks what `score(row)` and the script give, as in `to_sql`."""
+    """Export a Python module and script that needs only the standard library.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+    """
     return to_language(PYTHON, model, outputs, formula=FORMULA, signed_number=SIGNED_NUMBER)

@@ -61,5 +61,10 @@ R = StatementLanguage(
 
 
 def to_r(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
-    """`outputs` picks the columns that `score(data)` gives, as in `to_sql`."""
+    """Export a function in base R that scores a data frame.
+
+    Args:
+        model: The model to export.
+        outputs: Which outputs to give, as in `to_sql`.
+    """
     return to_statement_language(R, model, outputs)

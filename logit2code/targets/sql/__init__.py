@@ -43,12 +43,24 @@ def to_sql(
     strict: bool = False,
     keep_case: bool = False,
 ) -> Export:
-    """SQL that scores the rows of `table`, whose alias is `t`.
+    """Export SQL that scores the rows of a table. docs/sql.md has the details.
 
-    `name` is that of the view or function. `where` is SQL, and is written as it is given.
-    `columns` maps inputs to the table's own column names, and `types` to their declared types;
-    `strict` says that the table is one of SQLite's STRICT ones. `keep_case` is for a Snowflake
-    or Oracle table that was made with quoted names.
+    Args:
+        model: The model to export.
+        dialect: The engine, such as "sqlite", "duckdb", "postgres" or "mysql".
+        table: The table to score, such as "loans" or "risk.loans". Its alias is `t`.
+        keep: Columns to return beside the scores, such as an id.
+        outputs: Any of "probability", "prediction", "logit", "interval", "points", "reasons",
+            "contributions" and "fingerprint". The default is the first two, and for a scorecard
+            also points and reasons.
+        form: "select", "view", "expression", "function", "dbt", "audit" or "selftest".
+        name: The name of the view or function.
+        where: A filter on the rows. It is SQL, and is written exactly as given.
+        columns: The table's own column name, by input.
+        schema: The table's schema. If it is given, a dot in `table` is part of the name.
+        types: The declared type of the column, by input.
+        strict: With `types`, says that the table is one of SQLite's STRICT tables.
+        keep_case: Says that a Snowflake or Oracle table was created with quoted names.
     """
     require_model(model)
     chosen = None if outputs is None else _listed(outputs)

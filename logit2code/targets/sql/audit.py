@@ -8,7 +8,7 @@ from sympy import Float
 from logit2code.errors import UnsupportedError
 from logit2code.model.naming import label_text
 from logit2code.model.stability import HALF_ROW, Grouping, score_edges, training_rows
-from logit2code.model.terms import special_codes
+from logit2code.model.terms import readable_edge, special_codes
 from logit2code.symbolic.nodes import Lookup
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.rendering import render_part
@@ -130,7 +130,11 @@ def _number_cell(printer: SqlPrinter, grouping: Grouping, codes: Sequence[float]
 
 
 def _band(printer: SqlPrinter, value: str, edges: Sequence[float]) -> str:
-    branches = [(f"{value} < {printer.literal(edge)}", str(n)) for n, edge in enumerate(edges)]
+    # `<= 0` stands for `< 5e-324`, a literal that some engines read as 0.
+    branches = [
+        (f"{value} {'<=' if is_closed else '<'} {printer.literal(edge)}", str(number))
+        for number, (edge, is_closed) in enumerate(map(readable_edge, edges))
+    ]
     return case(branches, str(len(edges))) if branches else "0"
 
 

@@ -50,7 +50,7 @@ class _Planner:
             if spec.name == self._options.offset:
                 continue
             if spec.name in ids:
-                self._leave_out(spec.name, "id-like (features names the inputs outright)")
+                self._leave_out(spec.name, "id-like (to choose the inputs yourself, use features)")
             elif self._is_constant(spec):
                 self._leave_out(spec.name, "the same in every row")
             elif spec.name in automatic:
@@ -152,7 +152,9 @@ class _Planner:
         risks = -weights_of_evidence(counts, counts.sum(axis=1))
         spread = spread_of(risks, counts.sum(axis=0))
         if not spread.varies:
-            self._leave_out(name, "no bins that min_bin_share and monotone allow differ in outcome")
+            self._leave_out(
+                name, "binning found no difference in outcome, given min_bin_share and monotone"
+            )
             return
         if partition.cuts:
             given, trend = self._options.edges(name), self._options.trend(name)

@@ -79,8 +79,8 @@ class Problem:
             solution = self.optimum(objective, start)
         if backwards:
             notes.append(
-                f"{listed([column.text for column in backwards.values()])}: beside the other "
-                "inputs, the riskier bins get the lower weights; consider dropping."
+                f"Wrong sign in {listed([column.text for column in backwards.values()])}: given "
+                "the other inputs, riskier bins get lower weights; consider select=auto."
             )
         return objective, solution
 
