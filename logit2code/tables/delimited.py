@@ -122,17 +122,13 @@ class Delimited(Source):
             )[1:]
         except pl.exceptions.PolarsError:
             return None
-        if len(cells) != _count(data, "\n") + (not data.endswith(b"\n")):
+        breaks = _count(data, "\n")
+        if len(cells) != breaks + (not data.endswith(b"\n")):
             return None
-        surplus = _count(data, delimiter) - len(cells) * (cells.width - 1)
-        if b'"' in data:
-            if any(column.str.contains('"', literal=True).any() for column in cells):
-                return None
-            if surplus:
-                surplus -= sum(
-                    int(c.str.count_matches(delimiter, literal=True).sum()) for c in cells
-                )
-        return None if surplus else cells
+        # The bytes add up only if no row is short, and no cell has kept a quote.
+        in_cells = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
+        between = len(cells) * (cells.width - 1) + breaks + _count(data, '"')
+        return cells if in_cells + between == len(data) else None
 
     def _split_carefully(self, block: str, stream: TextIO, first: int) -> tuple[Chunk, int, str]:
         """The rows, the next line's number and the text read: a quoted cell may run on."""

@@ -12,15 +12,14 @@ from shlex import quote
 import polars as pl
 
 from logit2code.errors import DataError
-from logit2code.tables.cells import as_levels
 from logit2code.tables.column_types import ColumnType, Inference
-from logit2code.tables.data_rows import data_chunks, no_rows, thinned
+from logit2code.tables.data_rows import data_chunks, thinned
+from logit2code.tables.first_pass import FirstPass
 from logit2code.tables.header import unnamed
 from logit2code.tables.opening import open_source
 from logit2code.tables.options import DEFAULTS, ReadOptions
-from logit2code.tables.source import SEGMENT, Chunk, Source
-from logit2code.tables.spool import MEMORY_CELLS, Spool
-from logit2code.tables.tally import Tally
+from logit2code.tables.source import Source
+from logit2code.tables.spool import Spool
 
 
 @dataclass(frozen=True)
@@ -79,22 +78,13 @@ def type_table(
     names = _candidates(source, roles)
     source.codes = dict.fromkeys((*roles.numeric, *roles.needed), (-math.inf, math.inf))
     source.plan([*names, *filter(None, [roles.segment])], again=True)
-    tallies = {name: Tally(name) for name in names}
-    held: list[Chunk] = []
-    rows = 0
+    first_pass = FirstPass(source, names, roles.segment)
     for chunk in data_chunks(source):
-        for tally in tallies.values():
-            tally.add(chunk, source.options.na)
-        rows += len(chunk)
-        large = bool(held) and rows * len(source.names) > MEMORY_CELLS
-        held = held[:1] if large else [*held, chunk]
-        progress(f"Reading: {rows:,} rows")
-    if not rows:
-        raise no_rows()
-    columns = _columns(source, roles, names, Inference(source, tallies, held[0]))
-    if large:
-        return _convert(data_chunks(source), columns, source, roles, Spool(), progress)
-    return _convert(held, columns, source, roles, [], progress)
+        first_pass.add(chunk)
+        progress(f"Reading: {first_pass.rows:,} rows")
+    columns = _columns(source, roles, names, first_pass.inference())
+    parts: list[pl.DataFrame] | Spool = Spool() if first_pass.is_large else []
+    return _collect(first_pass.typed(columns), columns, source, roles, parts, progress)
 
 
 def _candidates(source: Source, roles: Roles) -> list[str]:
@@ -139,8 +129,8 @@ def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -
     return columns
 
 
-def _convert(
-    chunks: Iterable[Chunk],
+def _collect(
+    frames: Iterable[pl.DataFrame],
     columns: list[ColumnType],
     source: Source,
     roles: Roles,
@@ -149,10 +139,7 @@ def _convert(
 ) -> TypedTable:
     whole = {column.name for column in columns if column.kind == "code"}
     rows = untargeted = 0
-    for chunk in chunks:
-        frame = pl.DataFrame([column.read(chunk, source.options) for column in columns])
-        if roles.segment:
-            frame = frame.with_columns(as_levels(chunk.cells[roles.segment]).alias(SEGMENT))
+    for frame in frames:
         if roles.target and (count := frame[roles.target].null_count()):
             frame, untargeted = frame.filter(frame[roles.target].is_not_null()), untargeted + count
         whole = {name for name in whole if (frame[name] == frame[name].floor()).all()}

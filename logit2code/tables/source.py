@@ -28,6 +28,7 @@ class Chunk:
     cells: pl.DataFrame  # text as it was written; from Parquet, the file's own types
     lines: pl.Series  # where each row stands in the file, from 1
     marked: pl.Series | None = None  # the rows in which a marker was made null
+    repeats: pl.Series | None = None  # for distinct cells, how many rows each stands for
 
     def __len__(self) -> int:
         return len(self.lines)

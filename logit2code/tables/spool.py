@@ -9,7 +9,7 @@ import polars as pl
 
 from logit2code.errors import Error
 
-MEMORY_CELLS = 10_000_000  # a larger table is kept on the disk
+MEMORY_CELLS = 16_000_000  # a larger table is kept on the disk
 
 
 class Spool:

@@ -96,8 +96,9 @@ class Tally:
         if values.null_count() < len(values):
             self._add_plain(text, values.is_not_null(), chunk)
         if values.null_count() > text.null_count():
-            rest = pl.DataFrame({"text": text, "line": chunk.lines}).filter(values.is_null())
-            self._add_formatted(rest.drop_nulls())
+            repeats = 1 if chunk.repeats is None else chunk.repeats
+            rows = pl.DataFrame({"text": text, "line": chunk.lines, "len": repeats})
+            self._add_formatted(rows.filter(values.is_null() & text.is_not_null()))
 
     def _add_plain(self, text: pl.Series, is_plain: pl.Series, chunk: Chunk) -> None:
         if self.mark == "point":  # these cells could tell no more
@@ -113,7 +114,7 @@ class Tally:
             self._record("padded", is_plain & text.str.contains(r"^0\d"), chunk)
 
     def _add_formatted(self, rest: pl.DataFrame) -> None:
-        distinct = rest.group_by("text", maintain_order=True).agg(pl.col("line").first(), pl.len())
+        distinct = rest.group_by("text", maintain_order=True).agg(pl.first("line"), pl.sum("len"))
         text = distinct["text"]
         as_point, as_comma = parse(text, "point"), parse(text, "comma")
         point, comma = as_point.is_finite().fill_null(False), as_comma.is_finite().fill_null(False)
@@ -151,7 +152,7 @@ class Tally:
                 self.words[level] += count
 
     def _record(self, kind: Kind, found: pl.Series, chunk: Chunk) -> None:
-        if count := int(found.sum()):
+        if count := int((found if chunk.repeats is None else chunk.repeats.filter(found)).sum()):
             self.counts[kind] += count
             if kind not in self.first:
                 self.first[kind] = chunk.first(self.name, found)

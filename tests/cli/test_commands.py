@@ -20,7 +20,7 @@ from support import need
 import logit2code as l2c
 from logit2code import verification
 from logit2code.cli import export_options, fit_options, safe_writing
-from logit2code.tables import delimited, open_source, read_for_training
+from logit2code.tables import delimited, first_pass, open_source
 from logit2code.targets.registry import TARGETS
 from logit2code.train.options import Options
 
@@ -182,7 +182,7 @@ def test_a_streamed_fit_and_score_equal_those_in_memory(monkeypatch):
 
     whole = pl.read_csv(io.StringIO(succeed("score", "out/model.json", "loans.csv")))
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1_000)
-    monkeypatch.setattr(read_for_training, "MEMORY_CELLS", 100)
+    monkeypatch.setattr(first_pass, "MEMORY_CELLS", 100)
     monkeypatch.setattr(batches, "SAMPLE_ROWS", 100)
     assert "fitted to all 300 rows" in succeed(*FIT)
     streamed = pl.read_csv(io.StringIO(succeed("score", "fitted.json", "loans.csv")))

@@ -9,7 +9,7 @@ from databases import ENGINES, LOAN_TYPES, PASSWORD, loan_columns, store
 
 import logit2code as l2c
 from logit2code.databases import connect, connection
-from logit2code.tables import open_source, read_for_training, spool
+from logit2code.tables import first_pass, open_source, spool
 
 INPUTS = ["age", "income", "tier", "owner"]
 every_engine = pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_query_that_is_wrong_on_the_table_is_not_written(bank):
 def test_a_large_table_is_fetched_once_and_gives_the_same_model(bank, monkeypatch):
     monkeypatch.setattr(connection, "_CURSOR_BATCH_CELLS", 300)
     monkeypatch.setattr("logit2code.databases.duckdb_file.ARROW_BATCH_CELLS", 300)
-    monkeypatch.setattr(read_for_training, "MEMORY_CELLS", 500)
+    monkeypatch.setattr(first_pass, "MEMORY_CELLS", 500)
     fetches, batches = [], connection.Connection.batches
     monkeypatch.setattr(
         connection.Connection, "batches", lambda *a: fetches.append(1) or batches(*a)

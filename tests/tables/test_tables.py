@@ -22,10 +22,10 @@ from logit2code.tables import (
     ReadOptions,
     Roles,
     delimited,
+    first_pass,
     open_source,
     parquet,
     read_for_scoring,
-    read_for_training,
     read_table,
     type_table,
     write_table,
@@ -139,7 +139,7 @@ def test_a_variant_gives_the_clean_table(name, save):
 @pytest.mark.parametrize("name", ["clean", "empty rows", "thousands points", "target case"])
 def test_small_blocks_and_a_spool_change_nothing(name, save, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
-    monkeypatch.setattr(read_for_training, "MEMORY_CELLS", 100)
+    monkeypatch.setattr(first_pass, "MEMORY_CELLS", 100)
     path = save(SAME[name])
     source = open_source(path)
     table = type_table(source, Roles("y", features=CLEAN.columns[:-1]))

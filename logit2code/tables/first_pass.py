@@ -1,0 +1,86 @@
+"""The pass over a training table that comes before its columns' types are known."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from logit2code.tables.cells import as_levels
+from logit2code.tables.column_types import ColumnType, Inference
+from logit2code.tables.data_rows import data_chunks, no_rows
+from logit2code.tables.distinct_cells import Coder
+from logit2code.tables.source import SEGMENT, Chunk, Source
+from logit2code.tables.spool import MEMORY_CELLS
+from logit2code.tables.tally import Tally
+
+
+class CodedChunk(NamedTuple):
+    plain: Chunk  # the columns that have no codes, and the segment
+    codes: dict[str, pl.Series]
+
+
+class FirstPass:
+    """Tallies the columns, and keeps their cells if they fit in memory."""
+
+    def __init__(self, source: Source, names: list[str], segment: str | None) -> None:
+        self._source, self._segment, self._coder = source, segment, Coder(names)
+        self._tallies = {name: Tally(name) for name in names}
+        self._untallied = dict(self._coder.distinct)
+        self._held: deque[CodedChunk] = deque()
+        self._first: Chunk | None = None
+        self.rows, self.is_large = 0, False
+
+    def add(self, chunk: Chunk) -> None:
+        coded = self._coded(self._coder, chunk)
+        for name, tally in self._tallies.items():
+            if name not in coded.codes:
+                self._tally_distinct(name)  # of the earlier rows, which must come first
+                tally.add(chunk, self._source.options.na)
+        self.rows += len(chunk)
+        self.is_large = bool(self._first) and self.rows * len(self._tallies) > MEMORY_CELLS
+        self._first = self._first or chunk
+        self._held.append(coded)
+        if self.is_large:
+            self._held.clear()
+
+    def inference(self) -> Inference:
+        if self._first is None:
+            raise no_rows()
+        for name in self._tallies:
+            self._tally_distinct(name)
+        return Inference(self._source, self._tallies, self._first)
+
+    def typed(self, columns: list[ColumnType]) -> Iterator[pl.DataFrame]:
+        """The rows with their types. The cells that were kept are let go on the way."""
+        coder, options = self._coder, self._source.options
+        chunks: Iterable[CodedChunk] = (self._held.popleft() for _ in range(len(self._held)))
+        if self.is_large:
+            coder = Coder(column.name for column in columns)
+            chunks = (self._coded(coder, chunk) for chunk in data_chunks(self._source))
+        values: dict[str, pl.Series] = {}  # by code
+
+        def read(column: ColumnType, chunk: CodedChunk) -> pl.Series:
+            name, distinct = column.name, coder.distinct[column.name]
+            if name not in chunk.codes:
+                return column.read(chunk.plain, options)
+            if name not in values or len(values[name]) < len(distinct):
+                values[name] = column.read(distinct.chunk, options)
+            return values[name].gather(chunk.codes[name])
+
+        for chunk in chunks:
+            frame = pl.DataFrame([read(column, chunk) for column in columns])
+            if self._segment:
+                segment = as_levels(chunk.plain.cells[self._segment]).alias(SEGMENT)
+                frame = frame.with_columns(segment)
+            yield frame
+
+    def _coded(self, coder: Coder, chunk: Chunk) -> CodedChunk:
+        codes = coder.codes(chunk)
+        kept = {*coder.distinct.keys() - codes.keys(), self._segment}
+        plain = pl.DataFrame([column for column in chunk.cells if column.name in kept])
+        return CodedChunk(Chunk(plain, chunk.lines), codes)
+
+    def _tally_distinct(self, name: str) -> None:
+        if distinct := self._untallied.pop(name, None):
+            self._tallies[name].add(distinct.chunk, self._source.options.na)
