@@ -7,7 +7,6 @@ import zipfile
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -29,10 +28,10 @@ from logit2code.targets.export import Export
 from logit2code.verification.compare import Answers
 from logit2code.verification.engines.base import Runner, by_output, recorded
 from logit2code.verification.engines.card import check_card
+from logit2code.verification.engines.sheet_xml import cell_xml, filled, spoiled
 from logit2code.verification.engines.spreadsheet_engines import Book, find_spreadsheet_engine
 
 _CALCULATOR_SHEET, _SCORE_SHEET = "xl/worksheets/sheet1.xml", "xl/worksheets/sheet2.xml"
-_WRONG = "0.123456"
 
 
 class _SheetRunner(Runner):
@@ -70,12 +69,8 @@ class FormulaRunner(_SheetRunner):
         columns = {(place.sheet, place.row, place.column): at for at, place in enumerate(places)}
         pieces = [_moved(text, columns) for text in (*helpers, *formulas)]
         values = list(zip(*(rows[name] for name in names), strict=True))
-        typed = [[str(row + 1).join(parts) for parts in pieces] for row in range(len(values))]
-        book = self._calculator.typed(values, typed, self._locale, folder)
-        results = range(len(names) + len(helpers), len(names) + len(pieces))
-        table = [
-            [book.value(book.sheets[0], row, at) for at in results] for row in range(len(values))
-        ]
+        found = self._calculator.typed(values, pieces, self._locale, folder)
+        table = [row[len(helpers) :] for row in found]
         return by_output(Scorer.of(self.model, request.output).columns, table)
 
     def _check_about(self, helper_count: int) -> None:
@@ -137,9 +132,11 @@ class WorkbookRunner(_SheetRunner):
                 for name in source.namelist():
                     part = source.read(name)
                     if name.startswith("xl/worksheets/sheet"):
-                        xml = _spoiled(part.decode())
-                        xml = self._filled(xml, cases) if name == _SCORE_SHEET else xml
-                        xml = calculator.typed_in(xml) if name == _CALCULATOR_SHEET else xml
+                        xml = spoiled(part.decode())
+                        if name == _SCORE_SHEET:
+                            xml, self._idle = filled(xml, cases)
+                        elif name == _CALCULATOR_SHEET:
+                            xml = calculator.typed_in(xml)
                         part = xml.encode()
                     if name != "xl/calcChain.xml":
                         copy.writestr(name, part)
@@ -151,30 +148,12 @@ class WorkbookRunner(_SheetRunner):
         if (verdict := book.value("Check", VERDICT.row, VERDICT.column)) != "PASS":
             raise EngineError(f"its sheet Check says {verdict}")
         scorer = workbook_scorer(model)
-        results = range(len(model.inputs), len(model.inputs) + len(scorer.column_names))
-        table = [[book.value("Score", row + 1, at) for at in results] for row in range(len(cases))]
+        results = len(model.inputs), len(scorer.column_names)
+        table = [book.row("Score", row + 1, *results) for row in range(len(cases))]
         calculator.check(book, table)
         if model.card:
             _check_card_sheet(model, book)
         return by_output(scorer.columns, [[None if v == "" else v for v in row] for row in table])
-
-    def _filled(self, xml: str, cases: list[tuple[Any, ...]]) -> str:
-        """The sheet's distinct rows of formulas take turns, so that an edit to any row is run."""
-        found = re.fullmatch(r"(?s)(.*?<sheetData><row .*?</row>)(.*)(</sheetData>.*)", xml)
-        rows = re.findall(r'(?s)<row r="(\d+)".*?>(.*?)</row>', found[2]) if found else []
-        patterns = list(dict.fromkeys(_formula_cells(body, number) for number, body in rows))
-        if not found or not any(patterns):
-            raise EngineError("its sheet Score has no formulas")
-        parts = [re.sub(r"<dimension [^>]*>", "", found[1])]
-        letters = [Cell("", 0, column).letters for column in range(len(self.model.inputs))]
-        for place, case in enumerate(cases):
-            number, pattern = str(place + 2), patterns[place % len(patterns)]
-            if "COUNTA(" in pattern and all(value is None for value in case):
-                self._idle.append(place)
-            inputs = "".join(_cell(f"{at}{number}", v) for at, v in zip(letters, case, strict=True))
-            formulas = number.join(pattern.split("\0"))
-            parts.append(f'<row r="{number}">{inputs}{formulas}</row>')
-        return "".join([*parts, found[3]])
 
 
 class _CalculatorCheck:
@@ -193,7 +172,7 @@ class _CalculatorCheck:
     def typed_in(self, xml: str) -> str:
         values = {f"B{self._header_row + 2 + at}": v for at, v in enumerate(self._case.values())}
         cell = r'(?s)<c r="(B\d+)"[^>]*?(?:/>|>.*?</c>)'
-        return re.sub(cell, lambda c: _cell(c[1], values[c[1]]) if c[1] in values else c[0], xml)
+        return re.sub(cell, lambda c: cell_xml(c[1], values[c[1]]) if c[1] in values else c[0], xml)
 
     def check(self, book: Book, table: list[list[Any]]) -> None:
         if set(self._case.values()) == {None}:
@@ -232,32 +211,5 @@ class _CalculatorCheck:
 def _check_card_sheet(model: Model, book: Book) -> None:
     if "Card" not in book.sheets:
         raise EngineError("it has no sheet Card")
-    lines = ([book.value("Card", row, at) for at in range(4)] for row in count(FIRST_CARD_ROW))
+    lines = (book.row("Card", row, 0, 4) for row in count(FIRST_CARD_ROW))
     check_card(model, list(takewhile(any, lines)))
-
-
-def _spoiled(xml: str) -> str:
-    cell = r'<c (r="\w+"(?: s="\d+")?)[^>]*>(<f[ >][^<]*</f>)(?:<v>[^<]*</v>|<v/>)?</c>'
-    return re.sub(cell, rf"<c \1>\2<v>{_WRONG}</v></c>", xml)
-
-
-def _formula_cells(row: str, number: str) -> str:
-    """With a mark for the row's own number, wherever it stands in a reference."""
-
-    def marked(found: re.Match[str]) -> str:
-        tag, formula, rest = found.groups()
-        own = rf"(?<=[A-Z]){number}(?![\w.(])"
-        text = re.sub(f"{cells.STRING}|{own}", lambda t: t[0] if t[0][0] == '"' else "\0", formula)
-        return re.sub(own, "\0", tag) + text + rest
-
-    return "".join(map(marked, re.finditer(r"(<c [^>]*><f[^>]*>)([^<]*)(</f>.*?</c>)", row)))
-
-
-def _cell(place: str, value: Any) -> str:
-    if isinstance(value, str):
-        text = re.sub(r"_x[0-9A-Fa-f]{4}_", r"_x005F\g<0>", escape(value))
-        text = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda found: f"_x{ord(found[0]):04X}_", text)
-        return f'<c r="{place}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
-    if isinstance(value, bool):
-        return f'<c r="{place}" t="b"><v>{int(value)}</v></c>'
-    return "" if value is None else f'<c r="{place}"><v>{value!r}</v></c>'

@@ -19,6 +19,7 @@ from logit2code.targets.rendering import render
 from logit2code.verification.engines.base import program, run_program
 
 Grid = Sequence[Sequence[Any]]
+Formulas = Sequence[Sequence[str]]  # each in pieces, to join with the number of its row
 
 # Errors that a formula means: the rest say that it was not understood.
 _NO_SCORE = {
@@ -42,10 +43,14 @@ class Book:
         found = self._model.get_cell_value(*place)
         if (
             isinstance(found, str)
+            and found.startswith("#")
             and self._model.get_cell_type(*place) == ironcalc.CellType.ErrorValue
         ):
             return None if found in _NO_SCORE else found
         return found
+
+    def row(self, sheet: str, row: int, start: int, count: int) -> list[Any]:
+        return [self.value(sheet, row, column) for column in range(start, start + count)]
 
 
 class SpreadsheetEngine(ABC):
@@ -55,8 +60,8 @@ class SpreadsheetEngine(ABC):
     def recalculate(self, path: Path) -> Book: ...
 
     @abstractmethod
-    def typed(self, values: Grid, formulas: Grid, locale: Locale, folder: Path) -> Book:
-        """One sheet, with each row's formulas typed in to the right of its values."""
+    def typed(self, values: Grid, formulas: Formulas, locale: Locale, folder: Path) -> Grid:
+        """For each row of values, what the formulas give when typed in to the right of it."""
 
 
 class IronCalc(SpreadsheetEngine):
@@ -81,23 +86,28 @@ class IronCalc(SpreadsheetEngine):
         model.evaluate()
         return Book(model)
 
-    def typed(self, values: Grid, formulas: Grid, locale: Locale, folder: Path) -> Book:
+    def typed(self, values: Grid, formulas: Formulas, locale: Locale, folder: Path) -> Grid:
+        """Parsing is most of its work, so the cases take turns in one row of formulas."""
         if not self.parses(locale):
             raise EngineMissingError("IronCalc cannot parse this locale; use LibreOffice")
-        language = locale.language
+        language, width = locale.language, len(values[0])
         model = ironcalc.create("check", "de" if locale.decimal == "," else "en", "UTC", language)
+        for column, pieces in enumerate(formulas, start=width + 1):
+            try:
+                model.set_user_input(0, 1, column, "1".join(pieces))
+            except ironcalc.WorkbookError as error:
+                raise EngineError(f"it rejects the formula: {error}") from error
         setters = {str: model.update_cell_with_text, bool: model.update_cell_with_bool}
-        for row, (cells, texts) in enumerate(zip(values, formulas, strict=True), start=1):
-            for column, value in enumerate(cells, start=1):
-                if value is not None:
-                    setters.get(type(value), model.update_cell_with_number)(0, row, column, value)
-            for column, text in enumerate(texts, start=len(cells) + 1):
-                try:
-                    model.set_user_input(0, row, column, text)
-                except ironcalc.WorkbookError as error:
-                    raise EngineError(f"it rejects the formula: {error}") from error
-        model.evaluate()
-        return Book(model)
+        book, table = Book(model), []
+        for case in values:
+            for column, value in enumerate(case, start=1):
+                if value is None:
+                    model.clear_cell_contents(0, 1, column)
+                else:
+                    setters.get(type(value), model.update_cell_with_number)(0, 1, column, value)
+            model.evaluate()
+            table.append(book.row(book.sheets[0], 0, width, len(formulas)))
+        return table
 
 
 class LibreOffice(SpreadsheetEngine):
@@ -108,14 +118,14 @@ class LibreOffice(SpreadsheetEngine):
     def recalculate(self, path: Path) -> Book:
         return Book(_load(self.convert(path, "xlsx")))
 
-    def typed(self, values: Grid, formulas: Grid, locale: Locale, folder: Path) -> Book:
+    def typed(self, values: Grid, formulas: Formulas, locale: Locale, folder: Path) -> Grid:
         language = locale.language
         packs = Path(self._program).resolve().parent / "resource" / language.replace("-", "_")
         if language != "en" and not packs.is_dir():
             raise EngineMissingError(f"LibreOffice has no language pack for {language}")
 
         for name in _SPELLED_OTHERWISE.get(language, ()):
-            if any(locale.functions[name] + "(" in text for text in formulas[0]):
+            if any(locale.functions[name] + "(" in "".join(pieces) for pieces in formulas):
                 raise EngineMissingError(
                     f"LibreOffice's {language} has another name for {name} than Excel's"
                 )
@@ -132,12 +142,15 @@ class LibreOffice(SpreadsheetEngine):
         # Importing a text file parses formulas as typing does, in the language of the profile.
         with (folder / "typed.csv").open("w", encoding="utf-8", newline="") as file:
             rows = (
-                [*map(entry, cells), *texts] for cells, texts in zip(values, formulas, strict=True)
+                [*map(entry, case), *(str(number).join(pieces) for pieces in formulas)]
+                for number, case in enumerate(values, start=1)
             )
             csv.writer(file, delimiter="\t").writerows(rows)
         tabs_utf8_with_formulas = "9,34,76,1,,0,false,false,false,false,false,0,true"
         options = [f"--infilter=Text - txt - csv (StarCalc):{tabs_utf8_with_formulas}"]
-        return Book(_load(self.convert(folder / "typed.csv", "xlsx", locale, options)))
+        book = Book(_load(self.convert(folder / "typed.csv", "xlsx", locale, options)))
+        sheet, width = book.sheets[0], len(values[0])
+        return [book.row(sheet, row, width, len(formulas)) for row in range(len(values))]
 
     def convert(
         self, path: Path, ending: str, locale: Locale | None = None, options: Sequence[str] = ()
