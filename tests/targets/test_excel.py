@@ -246,6 +246,19 @@ def test_an_edit_to_any_row_of_score_is_caught(tmp_path):
     assert "disagree" in l2c.verify(export).message
 
 
+def test_a_row_that_reads_the_one_above_is_caught(tmp_path):
+    """The check runs the second kind of row in row 3, where this one would look right."""
+    export = l2c.to_workbook(plain(2), {"x0": [0.0] * 9, "x1": [0.0] * 9})
+    [path] = export.write(tmp_path)
+    book = need("openpyxl").load_workbook(path)
+    for cell in book["Score"][4]:
+        if cell.data_type == "f":
+            cell.value = cell.value.replace("A4:B4", "A3:B3")
+    book.save(path)
+    export.files["score.xlsx"] = path.read_bytes()
+    assert "disagree" in l2c.verify(export).message
+
+
 @pytest.mark.parametrize("engine", ["ironcalc", "libreoffice"])
 @pytest.mark.parametrize("classes", [("#N/A", "_x000D_"), ("#N/A", "#DIV/0!", "a_x005F_")])
 def test_text_that_a_workbook_would_take_for_an_escape_or_an_error(classes, engine):
@@ -289,3 +302,17 @@ def test_only_the_cells_for_typing_are_unlocked():
     ]
     assert unlocked == [("Calculator", f"B{row}") for row in range(8, 12)]
     assert not book["Score"].column_dimensions["A"].protection.locked
+
+
+@pytest.mark.parametrize("engine", ["ironcalc", "libreoffice"])
+@pytest.mark.parametrize("weights", [(1,), (1, 1, 1, 1), (2, 1, 3, 2, 1, 1)])
+def test_tied_reasons_come_in_the_order_of_the_inputs(weights, engine):
+    names = [f"x{place}" for place in range(len(weights))]
+    rows = dict(zip(names, np.indices([2] * len(names)).reshape(len(names), -1), strict=True))
+    model = l2c.from_coefficients(
+        {f"{name}>=1": weight for name, weight in zip(names, weights, strict=True)},
+        intercept=-2,
+        ranges=dict.fromkeys(names, (0, 1)),
+    )
+    card = l2c.scorecard(model, adverse=1, reason_count=len(names), data=rows)
+    assert_verified(l2c.to_workbook(card), rows, engine=engine)

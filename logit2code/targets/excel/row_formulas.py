@@ -34,6 +34,8 @@ from logit2code.targets.excel.weight_rows import (
 
 _MOST_INTERVAL_TERMS = 80  # the interval's formulas grow with the square
 
+_StoredValue = Callable[[Stored], Any]
+
 
 def workbook_scorer(model: Model) -> Scorer:
     outputs = list(default_outputs(model))
@@ -157,23 +159,36 @@ class RowFormulas:
         helpers, card = self.helpers, self.model.require_card()
         titles = [f"lost by {part.name}" for part in card.parts]
         lost = self.points_lost = helpers.side_by_side(titles, shortfalls)
-        ranks = []
-        for place, (own, part) in enumerate(zip(lost, card.parts, strict=True)):
-            ahead = f"SUMPRODUCT(--({span(lost)}>{own.name}))"
-            level = f"SUMPRODUCT(--({span(lost[: place + 1])}={own.name}))"
-            text = helpers.if_scored(f"IF({own.name}>0,{ahead}+{level},0)")
-            ranks.append(helpers.add(Formula(f"(rank of {part.name})", text, _rank(lost, place))))
-        reasons = helpers.constants([part.reason for part in card.parts])
-        found = (f"MATCH({rank + 1},{ranks[0]}:{ranks[-1]},0)" for rank in range(card.reason_count))
-        return [helpers.if_scored(f'IFERROR(INDEX({reasons},{at}),"")') for at in found]
+        reasons, row = helpers.constants([part.reason for part in card.parts]), span(lost)
+        from_last = f"COLUMN({lost[-1].name})-COLUMN({row})"
+        texts: list[str] = []
+        taken: list[Cell] = []
+        for rank in range(card.reason_count):
+            stored_loss, stored_place = _ranked(lost, rank)
+            largest = helpers.if_scored(f"LARGE({row},{rank + 1})")
+            loss = helpers.add(Formula(f"(loss {rank + 1})", largest, stored_loss))
+            found = f"MATCH({loss},{row},0)"
+            if taken:  # in a tie, the first input that is not yet a reason
+                is_taken = ",".join(f"{found}={place}" for place in taken)
+                free = "".join(f"*({from_last}<>{len(lost)}-{place})" for place in taken)
+                tied = f"{len(lost)}-SUMPRODUCT(MAX(({row}>={loss}){free}*({from_last})))"
+                found = f"IF(OR({is_taken}),{tied},{found})"
+            text = helpers.if_scored(f"IF({loss}>0,{found},0)")
+            taken.append(helpers.add(Formula(f"(input of loss {rank + 1})", text, stored_place)))
+            texts.append(helpers.if_scored(f'IF({loss}>0,INDEX({reasons},{taken[-1]}),"")'))
+        return texts
 
 
-def _rank(lost: Sequence[Expr], place: int) -> Callable[[Stored], Any]:
-    def rank(stored: Stored) -> Any:
-        table = np.array(np.broadcast_arrays(*map(stored, lost)))
-        own = table[place]
-        return np.where(
-            own > 0, (table > own).sum(axis=0) + (table[: place + 1] == own).sum(axis=0), 0
-        )
+def _ranked(lost: Sequence[Expr], rank: int) -> tuple[_StoredValue, _StoredValue]:
+    """The loss of that rank, and the place of its input from 1, or 0 if it lost nothing."""
 
-    return rank
+    def table(stored: Stored) -> Any:
+        return np.array(np.broadcast_arrays(*map(stored, lost)))
+
+    def loss(stored: Stored) -> Any:
+        return np.sort(table(stored), axis=0)[-1 - rank]
+
+    def place(stored: Stored) -> Any:
+        return (np.argsort(-table(stored), axis=0, kind="stable")[rank] + 1) * (loss(stored) > 0)
+
+    return loss, place
