@@ -1,12 +1,10 @@
 """What every engine offers: its tables, their columns, and a query's rows in batches."""
 
-import importlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
 import polars as pl
@@ -128,15 +126,6 @@ class Connection(ABC):
         except self._errors as error:
             said = str(error).strip().partition("\n")[0][:400].rstrip(".")
             raise DataError(f"The {self.dialect} database answered: {said}.") from None
-
-
-def driver(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise DataError(
-            f"Reading this database needs {module}; run pip install 'logit2code[{extra}]'."
-        ) from error
 
 
 def _spellings(table: DatabaseTable) -> tuple[str, str]:

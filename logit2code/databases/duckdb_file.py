@@ -9,13 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from logit2code.databases.connection import (
-    ARROW_BATCH_CELLS,
-    Column,
-    Connection,
-    DatabaseTable,
-    driver,
-)
+from logit2code.databases.connection import ARROW_BATCH_CELLS, Column, Connection, DatabaseTable
+from logit2code.extras import library
 
 _TABLES = """
 SELECT table_schema, table_name, table_schema = current_schema() FROM information_schema.tables
@@ -28,8 +23,8 @@ class DuckDbFile(Connection):
     dialect = "duckdb"
 
     def __init__(self, path: Path) -> None:
-        duckdb = driver("duckdb", "duckdb")
-        self._errors = (duckdb.Error, driver("pyarrow", "duckdb").ArrowException, OSError)
+        duckdb = library("duckdb", "duckdb")
+        self._errors = (duckdb.Error, library("pyarrow", "duckdb").ArrowException, OSError)
         self.engine = f"DuckDB {duckdb.__version__}"
         self._open = partial(duckdb.connect, str(path.resolve()), read_only=True)
 

@@ -5,7 +5,8 @@ import re
 import polars as pl
 
 from logit2code.databases.addresses import connecting, mysql_arguments
-from logit2code.databases.connection import Column, Connection, DatabaseTable, driver
+from logit2code.databases.connection import Column, Connection, DatabaseTable
+from logit2code.extras import library
 
 _TABLES = """
 SELECT table_schema, table_name, table_schema <=> DATABASE() FROM information_schema.tables
@@ -32,7 +33,7 @@ class MySql(Connection):
     dialect, double, _quote = "mysql", "({0} + 0e0)", "`"
 
     def __init__(self, address: str) -> None:
-        pymysql = driver("pymysql", "mysql")
+        pymysql = library("pymysql", "mysql")
         self._errors = (pymysql.Error,)
         with connecting("mysql", (*self._errors, OSError)):
             streaming = pymysql.cursors.SSCursor

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from logit2code.databases.addresses import connecting
-from logit2code.databases.connection import Column, Connection, DatabaseTable, driver
+from logit2code.databases.connection import Column, Connection, DatabaseTable
+from logit2code.extras import library
 
 _TABLES = """
 SELECT n.nspname::TEXT, c.relname::TEXT, pg_table_is_visible(c.oid)
@@ -40,8 +41,8 @@ class Postgres(Connection):
     _begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
     def __init__(self, after_scheme: str) -> None:
-        self._errors = (driver("pyarrow", "postgres").ArrowException, OSError)
-        adbc = driver("adbc_driver_postgresql.dbapi", "postgres")
+        self._errors = (library("pyarrow", "postgres").ArrowException, OSError)
+        adbc = library("adbc_driver_postgresql.dbapi", "postgres")
         self._errors += (adbc.Error,)
         patience = f"{'&' if '?' in after_scheme else '?'}connect_timeout=10"
         patience *= "connect_timeout=" not in after_scheme

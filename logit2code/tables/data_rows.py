@@ -63,10 +63,10 @@ def _without_totals(chunk: Chunk, source: Source) -> Chunk:
         return chunk
     if choice is None:
         raise DataError(
-            f"Line {line} looks like a totals row; pass --totals drop to leave it out, or "
-            "--totals keep if it is a case like the others."
+            f"{chunk.unit.title()} {line} looks like a totals row; pass --totals drop to leave it "
+            "out, or --totals keep if it is a case like the others."
         )
-    source.note(f"Left out the totals on line {line}.")
+    source.note(f"Left out the totals on {chunk.unit} {line}.")
     return chunk.filter(chunk.lines != line)
 
 

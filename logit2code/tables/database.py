@@ -10,7 +10,7 @@ from logit2code.databases import Column, Connection
 from logit2code.model.definition import Definition
 from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
-from logit2code.tables.source import Chunk, Source, line_range
+from logit2code.tables.source import Chunk, Source
 from logit2code.tables.spool import Spool
 
 
@@ -36,7 +36,7 @@ class DatabaseSource(Source):
         first = 1
         for cells in self._copy or self._fetch():
             if len(cells):
-                yield Chunk(cells, line_range(first, len(cells)))
+                yield Chunk.of_rows(cells, first)
             first += len(cells)
 
     def _fetch(self) -> Iterator[pl.DataFrame]:

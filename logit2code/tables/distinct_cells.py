@@ -19,6 +19,7 @@ class DistinctCells:
         self._counts = np.zeros(0, np.int64)
         self._cells: list[str] = []
         self._lines: list[int] = []
+        self._unit = ""
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -27,11 +28,11 @@ class DistinctCells:
     def chunk(self) -> Chunk:
         cells = pl.Series(self.name, self._cells, pl.String)
         lines = pl.Series(self._lines, dtype=pl.Int64)
-        return Chunk(cells.to_frame(), lines, repeats=pl.Series(self._counts))
+        return Chunk(cells.to_frame(), lines, repeats=pl.Series(self._counts), unit=self._unit)
 
     def add(self, chunk: Chunk, coded: pl.Series, most: int) -> pl.Series | None:
         """The codes, given those of the known cells, or None if that makes over `most` cells."""
-        column = chunk.cells[self.name]
+        column, self._unit = chunk.cells[self.name], chunk.unit
         if coded.null_count() > column.null_count():
             new = (coded.is_null() & column.is_not_null()).arg_true()
             new = new.gather(column.gather(new).arg_unique())

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
@@ -79,7 +80,7 @@ class FirstPass:
         codes = coder.codes(chunk)
         kept = {*coder.distinct.keys() - codes.keys(), self._segment}
         plain = pl.DataFrame([column for column in chunk.cells if column.name in kept])
-        return CodedChunk(Chunk(plain, chunk.lines), codes)
+        return CodedChunk(replace(chunk, cells=plain), codes)
 
     def _tally_distinct(self, name: str) -> None:
         if distinct := self._untallied.pop(name, None):

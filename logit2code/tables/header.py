@@ -122,6 +122,11 @@ def column_names(header: Sequence[str], options: ReadOptions) -> list[str]:
         names[int(old) - 1 if by_place else original.place(old)] = tidy(new)
     places: dict[str, int] = {}
     for place, name in enumerate(names, 1):
+        if name.startswith("^") and name.endswith("$"):  # Polars takes it for a pattern
+            raise DataError(
+                f"Column {place} is named {name!r}, and a name cannot both begin with ^ and end "
+                f"with $; give it another with --rename {place}=NAME."
+            )
         if places.setdefault(name, place) != place:
             raise DataError(
                 f"Columns {places[name]} and {place} are both named {name!r}; "

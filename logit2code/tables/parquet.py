@@ -11,7 +11,7 @@ from logit2code.errors import DataError
 from logit2code.tables.formats import file_format
 from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
-from logit2code.tables.source import Chunk, Source, line_range
+from logit2code.tables.source import Chunk, Source
 
 CHUNK_CELLS = 2_000_000
 
@@ -36,7 +36,7 @@ class Parquet(Source):
                 cells = self._scan.slice(start, step).collect()
             cells.columns = self.names
             cells = cells.cast({pl.Categorical: pl.String, pl.Enum: pl.String, pl.Null: pl.String})
-            yield Chunk(cells, line_range(start + 1, len(cells)))
+            yield Chunk.of_rows(cells, start + 1)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

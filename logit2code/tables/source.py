@@ -18,9 +18,10 @@ SEGMENT = "(segment)"  # a copy of the column that a report splits its figures b
 class PlacedCell:
     line: int
     text: str
+    unit: str
 
     def __str__(self) -> str:
-        return f"{self.text!r:.40} on line {self.line}"
+        return f"{self.text!r:.40} on {self.unit} {self.line}"
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,24 @@ class Chunk:
     lines: pl.Series  # where each row stands in the file, from 1
     marked: pl.Series | None = None  # the rows in which a marker was made null
     repeats: pl.Series | None = None  # for distinct cells, how many rows each stands for
+    unit: str = "line"  # what messages call one of the `lines`
+
+    @staticmethod
+    def of_rows(cells: pl.DataFrame, first: int) -> "Chunk":
+        """From a table that has no lines, such as a database's."""
+        return Chunk(cells, line_range(first, len(cells)), unit="row")
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def filter(self, kept: pl.Series) -> "Chunk":
-        return self if kept.all() else Chunk(self.cells.filter(kept), self.lines.filter(kept))
+        if kept.all():
+            return self
+        return Chunk(self.cells.filter(kept), self.lines.filter(kept), unit=self.unit)
 
     def first(self, name: str, where: pl.Series) -> PlacedCell:
         row = where.arg_true()[0]
-        return PlacedCell(self.lines[row], str(self.cells[name][row]).strip())
+        return PlacedCell(self.lines[row], str(self.cells[name][row]).strip(), self.unit)
 
 
 class Source(ABC):

@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from logit2code.errors import DataError
+from logit2code.extras import library
 from logit2code.tables.cells import as_text, blanked
 from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
-from logit2code.tables.source import Chunk, Source, line_range
+from logit2code.tables.source import Chunk, Source
 
 _PROGRAMS = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
 
@@ -22,13 +23,7 @@ class Labelled(Source):
 
     def __init__(self, path: Path, options: ReadOptions, kind: str) -> None:
         super().__init__(options)
-        try:
-            import pyreadstat
-        except ImportError as error:
-            raise DataError(
-                f"{path} is a data file of {_PROGRAMS[kind]}; install its reader with "
-                "pip install 'logit2code[readstat]'."
-            ) from error
+        pyreadstat = library("pyreadstat", "readstat")
         settings: dict[str, Any] = {"output_format": "polars"}
         if options.encoding != "utf-8" and kind != "por":
             settings["encoding"] = options.encoding
@@ -63,7 +58,7 @@ class Labelled(Source):
 
     def raw_chunks(self) -> Iterator[Chunk]:
         cells = self._cells.with_columns(map(self._with_labels, self._labels))
-        yield Chunk(cells, line_range(1, len(cells)))
+        yield Chunk.of_rows(cells, 1)
 
     def _with_labels(self, name: str) -> pl.Series:
         low, high = self.codes.get(name, (math.inf, math.inf))

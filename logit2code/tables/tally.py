@@ -98,7 +98,7 @@ class Tally:
         if values.null_count() > text.null_count():
             repeats = 1 if chunk.repeats is None else chunk.repeats
             rows = pl.DataFrame({"text": text, "line": chunk.lines, "len": repeats})
-            self._add_formatted(rows.filter(values.is_null() & text.is_not_null()))
+            self._add_formatted(rows.filter(values.is_null() & text.is_not_null()), chunk.unit)
 
     def _add_plain(self, text: pl.Series, is_plain: pl.Series, chunk: Chunk) -> None:
         if self.mark == "point":  # these cells could tell no more
@@ -113,7 +113,7 @@ class Tally:
         else:
             self._record("padded", is_plain & text.str.contains(r"^0\d"), chunk)
 
-    def _add_formatted(self, rest: pl.DataFrame) -> None:
+    def _add_formatted(self, rest: pl.DataFrame, unit: str) -> None:
         distinct = rest.group_by("text", maintain_order=True).agg(pl.first("line"), pl.sum("len"))
         text = distinct["text"]
         as_point, as_comma = parse(text, "point"), parse(text, "comma")
@@ -140,9 +140,9 @@ class Tally:
             if found.any():
                 rows = distinct.filter(found)
                 self.counts[kind] += int(rows["len"].sum())
-                self.first.setdefault(kind, PlacedCell(rows["line"][0], rows["text"][0]))
+                self.first.setdefault(kind, PlacedCell(rows["line"][0], rows["text"][0], unit))
         for marker, line, _ in distinct.filter(kinds["marker"]).rows():
-            self.markers.setdefault(marker, PlacedCell(line, marker))
+            self.markers.setdefault(marker, PlacedCell(line, marker, unit))
         self.currencies.update(
             text.filter(point | comma).str.extract(r"(\p{Sc})").drop_nulls().unique()
         )

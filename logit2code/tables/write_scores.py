@@ -111,14 +111,14 @@ class ScoredRows:
         return free
 
     def _explain(self, chunk: Chunk, inputs: pl.DataFrame, row: int) -> str:
-        line, table = chunk.lines[row], Table(inputs[row])
+        place, table = f"{chunk.unit} {chunk.lines[row]}", Table(inputs[row])
         for spec in self._model.inputs:
             name = self._reader.columns[spec.name]
             cell, value = f"{str(chunk.cells[name][row])!r:.40}", inputs[spec.name][row]
             if value is None and not spec.missing_ok:
-                return f"line {line} lacks {name!r}, and the model has no rule for that"
+                return f"{place} lacks {name!r}, and the model has no rule for that"
             if value == np.inf:
-                return f"line {line} has {cell} in {name!r}, which is not a number"
+                return f"{place} has {cell} in {name!r}, which is not a number"
             if spec.is_category and table.slots(spec)[0] > len(spec.levels) and not spec.unseen_ok:
-                return f"line {line} has {cell} in {name!r}, a level that the model has not seen"
-        return f"line {line} is outside what the model's terms allow, such as a log of zero"
+                return f"{place} has {cell} in {name!r}, a level that the model has not seen"
+        return f"{place} is outside what the model's terms allow, such as a log of zero"

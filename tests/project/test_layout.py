@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 # A layer may import those on earlier lines, and not the others on its own.
 LAYERS = [
     {"errors", "checksums", "phrases"},
-    {"files", "sheet_text"},
+    {"extras", "files", "sheet_text"},
     {"model", "databases"},
     {"tables"},
     {"train", "importers", "symbolic"},

@@ -147,6 +147,37 @@ def test_small_blocks_and_a_spool_change_nothing(name, save, monkeypatch):
     assert_frame_equal(table.frame, CLEAN, check_exact=True)
 
 
+@pytest.mark.parametrize("most_cells", [100, 10**6])
+def test_a_column_may_gain_cells_or_stop_repeating(most_cells, save, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(first_pass, "MEMORY_CELLS", most_cells)
+    amounts = [0.0] * 100 + [row + 0.5 for row in range(200)]
+    plans = [None if row % 7 == 0 else f"plan {row // 60}" for row in range(300)]
+    frame = pl.DataFrame({"amount": amounts, "plan": plans, "y": [0, 1] * 150})
+    assert_frame_equal(read_table(save(frame.write_csv()), "y").frame, frame)
+
+
+def test_a_repeated_word_is_counted_by_its_rows_from_its_first_line(save, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
+    cells = ["1"] * 80 + ["few"] * 3 + ["1"] * 80 + [*map(str, range(200)), "many"]
+    path = save("x,z\n" + "".join(f"{cell},0\n" for cell in cells))
+    with pytest.raises(l2c.DataError, match=r"'few' on line 82 \(and 3 more\)"):
+        read_table(path)
+
+
+def test_a_table_without_lines_has_rows(tmp_path):
+    pl.DataFrame({"x": ["1"] * 20 + ["few"]}).write_parquet(tmp_path / "data.parquet")
+    with pytest.raises(l2c.DataError, match="'few' on row 21"):
+        read_table(tmp_path / "data.parquet")
+
+
+def test_a_name_that_polars_takes_for_a_pattern_must_be_changed(save):
+    path = save("^a$,b\n1,2\n3,4\n")
+    with pytest.raises(l2c.DataError, match="--rename 1=NAME"):
+        read_table(path)
+    assert read_table(path, options=ReadOptions(rename={"1": "a"})).frame["a"].to_list() == [1, 3]
+
+
 def test_gzip_and_parquet_are_known_by_their_bytes(save, tmp_path, monkeypatch):
     assert_clean(save(gzip.compress(text(";").encode()), "data.bin"))
     monkeypatch.setattr(parquet, "CHUNK_CELLS", 300)

@@ -1,15 +1,15 @@
 """What a runner must offer, and the plumbing that they share."""
 
-import importlib
 import math
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 from logit2code.errors import EngineError, EngineMissingError, Error
+from logit2code.extras import library as library
 from logit2code.model.check_rows import Rows, check_rows
 from logit2code.model.inputs import Input
 from logit2code.targets.export import Export
@@ -55,7 +55,10 @@ class Runner:
 
     def representable(self, rows: Rows) -> tuple[Rows, list[int]]:
         """Those that this engine can be given, and their places."""
-        fits = ([self.can_represent(s, value) for value in rows[s.name]] for s in self.model.inputs)
+        fits = (
+            map(lru_cache(None, typed=True)(partial(self.can_represent, spec)), rows[spec.name])
+            for spec in self.model.inputs
+        )
         places = [place for place, row in enumerate(zip(*fits, strict=True)) if all(row)]
         return {name: [values[place] for place in places] for name, values in rows.items()}, places
 
@@ -79,14 +82,6 @@ def recorded(request_type: Callable[..., T], export: Export) -> T:
 
 def has_its_type(spec: Input, value: Any) -> bool:
     return value is None or isinstance(value, str) == spec.is_text
-
-
-def library(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        fix = f"install logit2code with its [{extra}] extra"
-        raise EngineMissingError(f"{module} is not installed; {fix}") from error
 
 
 def program(*names: str, folders: Sequence[Path] = ()) -> str:
