@@ -15,6 +15,8 @@ from logit2code.tables.source import SEGMENT, Chunk, Source
 from logit2code.tables.spool import MEMORY_CELLS
 from logit2code.tables.tally import Tally
 
+_CODES_A_CELL = 8  # so many codes take the room of one cell of text
+
 
 class CodedChunk(NamedTuple):
     plain: Chunk  # the columns that have no codes, and the segment
@@ -29,8 +31,9 @@ class FirstPass:
         self._tallies = {name: Tally(name) for name in names}
         self._untallied = dict(self._coder.distinct)
         self._held: deque[CodedChunk] = deque()
+        self._room: float = MEMORY_CELLS
         self._first: Chunk | None = None
-        self.rows, self.is_large = 0, False
+        self.rows, self.is_large = 0, False  # large: too much to hold once it is typed
 
     def add(self, chunk: Chunk) -> None:
         coded = self._coded(self._coder, chunk)
@@ -41,8 +44,9 @@ class FirstPass:
         self.rows += len(chunk)
         self.is_large = bool(self._first) and self.rows * len(self._tallies) > MEMORY_CELLS
         self._first = self._first or chunk
+        self._room -= len(chunk) * (coded.plain.cells.width + len(coded.codes) / _CODES_A_CELL)
         self._held.append(coded)
-        if self.is_large:
+        if self._room < 0:
             self._held.clear()
 
     def inference(self) -> Inference:
@@ -56,7 +60,7 @@ class FirstPass:
         """The rows with their types. The cells that were kept are let go on the way."""
         coder, options = self._coder, self._source.options
         chunks: Iterable[CodedChunk] = (self._held.popleft() for _ in range(len(self._held)))
-        if self.is_large:
+        if self._room < 0:
             coder = Coder(column.name for column in columns)
             chunks = (self._coded(coder, chunk) for chunk in data_chunks(self._source))
         values: dict[str, pl.Series] = {}  # by code

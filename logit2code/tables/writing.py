@@ -34,17 +34,19 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path) -> None:
 def write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes], delimiter: str = ",") -> None:
     for index, frame in enumerate(frames):
         if not index:
-            header = _defused(pl.Series(frame.columns)).to_frame().transpose()
+            header = _defused(pl.DataFrame({"name": frame.columns})).transpose()
             stream.write(header.write_csv(include_header=False, separator=delimiter).encode())
-        safe = pl.DataFrame([c if c.dtype.is_numeric() else _defused(as_text(c)) for c in frame])
+        safe = _defused(pl.DataFrame([c if c.dtype.is_numeric() else as_text(c) for c in frame]))
         stream.write(safe.write_csv(include_header=False, separator=delimiter).encode())
 
 
-def _defused(text: pl.Series) -> pl.Series:
-    risky = text.str.contains(FORMULA).fill_null(False)
-    if not risky.any():
-        return text
-    return ("'" + text).zip_with(risky & ~text.str.contains(SIGNED_NUMBER), text).alias(text.name)
+def _defused(frame: pl.DataFrame) -> pl.DataFrame:
+    risks = frame.select(pl.col(pl.String).str.contains(FORMULA).any())
+    mended = []
+    for text in (frame[risk.name] for risk in risks if risk.item()):
+        risky = (text.str.contains(FORMULA) & ~text.str.contains(SIGNED_NUMBER)).fill_null(False)
+        mended.append(("'" + text).zip_with(risky, text).alias(text.name))
+    return frame.with_columns(mended)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:

@@ -67,10 +67,11 @@ def select_inputs(
             objective = drop(
                 each, f"redundant: its correlation with {partner!r} is {correlation:.2f}"
             )
-    solution = problem.optimum(objective)
+    narrowed = objective.narrowed()  # a pass costs as the square of the columns
+    solution = problem.optimum(narrowed)
     while candidates:
         weights = objective.expand(solution.parameters)[0]
-        covariance = _covariance(objective, solution)
+        covariance = _covariance(narrowed, solution, objective.free[0])
         backwards = [c for c in candidates if c.evidence and weights[c.parameters[0]] < 0]
         worst = min(backwards or candidates, key=lambda c: c.strength(weights, covariance))
         if backwards:
@@ -82,7 +83,8 @@ def select_inputs(
         else:
             reason = "weak: alone or with the others, it is not significant at 5%"
         objective = drop(worst, reason)
-        solution = problem.optimum(objective, weights[objective.free[0]])
+        narrowed = objective.narrowed()
+        solution = problem.optimum(narrowed, weights[objective.free[0]])
     return objective, solution, dropped
 
 
@@ -111,9 +113,8 @@ def _candidates(problem: Problem, objective: Objective) -> list[_Candidate]:
     return found
 
 
-def _covariance(objective: Objective, solution: Solution) -> Floats:
+def _covariance(objective: Objective, solution: Solution, free: NDArray[np.bool_]) -> Floats:
     information = objective.information(solution.parameters) + np.diag(objective.ridge)
-    free = objective.free[0]
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = inverse(information)
     return covariance

@@ -308,7 +308,7 @@ def test_value_labels_are_levels_and_codes_are_numbers(kind):
     write = getattr(need("pyreadstat"), f"write_{kind}")
     write(pl.DataFrame(columns), "data", variable_value_labels=labels)
     path, sexes = Path("data"), ["male", "female", "male", None]
-    with asks("'Refused' on line 3.*--na Refused.*--numeric kids"):
+    with asks("'Refused' on row 3.*--na Refused.*--numeric kids"):
         trained(path, "y")
     for marker in ("Refused", "99"):
         assert trained(path, "y", na=(marker,)) == {

@@ -160,7 +160,9 @@ def stream():
         {"missing": "drop", "scale": "minmax", "l1": 5, "bins": {"income": [1e4, 3e4]}},
     ],
 )
-def test_batches_give_the_model_of_the_whole_table(stream, options, monkeypatch):
+@pytest.mark.parametrize("kept_bytes", [50_000, 10**9])
+def test_batches_give_the_model_of_the_whole_table(stream, options, kept_bytes, monkeypatch):
+    monkeypatch.setattr("logit2code.train.data.batches.MOST_KEPT_BYTES", kept_bytes)
     monkeypatch.setattr("logit2code.train.data.batches.SAMPLE_ROWS", 2_000)
     model = fit_batches(lambda: stream.iter_slices(1_111), "y", **options)
     expected = l2c.fit(stream, "y", **options)
@@ -187,7 +189,21 @@ def test_automatic_choices_on_a_stream_do_not_depend_on_its_batches(stream, monk
     assert first.predict_proba(stream)[:, 1].sum() == pytest.approx(stream["y"].sum(), rel=1e-8)
 
 
+def test_batches_may_reuse_one_buffer(monkeypatch):
+    monkeypatch.setattr("logit2code.train.data.batches.SAMPLE_ROWS", 500)
+    X, y = data.numeric(4_000, 1)
+    buffer = np.empty(1_000)
+
+    def batches():
+        for start in range(0, len(y), len(buffer)):
+            buffer[:] = X[start : start + len(buffer), 0]
+            yield pl.DataFrame({"x0": buffer, "y": y[start : start + len(buffer)]})
+
+    assert_allclose(weights(fit_batches(batches, "y")), weights(l2c.fit(X, y)), atol=1e-8)
+
+
 def test_batches_that_change_are_refused(stream, monkeypatch):
+    monkeypatch.setattr("logit2code.train.data.batches.MOST_KEPT_BYTES", 0)
     monkeypatch.setattr("logit2code.train.data.batches.SAMPLE_ROWS", 2_000)
     spent = stream.iter_slices(5_000)
     retyped = [stream, stream.with_columns(pl.col("n").cast(pl.String))]

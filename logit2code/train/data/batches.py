@@ -13,6 +13,7 @@ from logit2code.train.options import Options
 
 SAMPLE_ROWS = 250_000
 SAMPLE_CELLS = 5_000_000
+MOST_KEPT_BYTES = 2**27
 _SEED = 0
 
 
@@ -21,6 +22,7 @@ class Data:
     survey: ColumnStats
     batches: Callable[[], Iterable[Rows]]
     held: Rows  # all the rows, or a random sample of a stream that is too long to hold
+    is_reread: bool = False  # whether each pass reads the batches again
 
     @property
     def is_whole(self) -> bool:
@@ -35,14 +37,17 @@ class Data:
         for name in ("weights", "trials"):
             if not isinstance(getattr(options, name), str | None):
                 raise DataError(f"Batches need their {name} in a column; give {name} its name.")
-        reservoir = _Reservoir()
+        reservoir, copies = _Reservoir(), _Copies()
         sampled = map(reservoir.add, frames())
-        survey = ColumnStats((read_rows(frame, target, options) for frame in sampled), options)
+        read = (read_rows(frame, target, options) for frame in sampled)
+        survey = ColumnStats(map(copies.add, read), options)
         held = read_rows(reservoir.frame(), target, options)
         if len(held) == survey.rows:
             return Data.of(held, options)
         if not len(held):
             raise DataError("Too few of the rows are usable to sample them; drop the others first.")
+        if kept := copies.batches:
+            return Data(survey, lambda: kept, held)
 
         def batches() -> Iterator[Rows]:
             count = 0
@@ -56,7 +61,23 @@ class Data:
                     "one; give the same rows afresh each time."
                 )
 
-        return Data(survey, batches, held)
+        return Data(survey, batches, held, is_reread=True)
+
+
+class _Copies:
+    """All the batches, or none if they are too large. As codes, text takes little room."""
+
+    def __init__(self) -> None:
+        self.batches: list[Rows] = []
+        self._bytes = 0
+
+    def add(self, rows: Rows) -> Rows:
+        self._bytes += rows.nbytes
+        if self._bytes > MOST_KEPT_BYTES:
+            self.batches.clear()
+        elif len(rows):
+            self.batches.append(rows.copy())
+        return rows
 
 
 class _Reservoir:

@@ -47,6 +47,20 @@ class Rows:
     def __len__(self) -> int:
         return len(self.target.codes if self.keep is None else self.keep)
 
+    @property
+    def nbytes(self) -> int:
+        """About the size of a copy."""
+        coded = [column for column in self.columns.values() if isinstance(column, Coded)]
+        numbers = len(self.columns) - len(coded) + (self.all_weights is not None)
+        codes = sum(column.codes.nbytes + 64 * len(column.values) for column in coded)
+        return codes + len(self.target.codes) * (8 * numbers + 1)
+
+    def copy(self) -> "Rows":
+        """With numbers of its own, since their source may be overwritten."""
+        columns = {n: c if isinstance(c, Coded) else c[:].copy() for n, c in self.columns.items()}
+        weights = None if self.all_weights is None else self.all_weights.copy()
+        return replace(self, columns=dict(columns), matrix=None, all_weights=weights)
+
     def count(self, places: Places) -> int:
         return len(range(len(self))[places] if isinstance(places, slice) else places)
 

@@ -2,7 +2,9 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,8 @@ from logit2code.train.design.columns import Design
 from logit2code.train.design.written_terms import TermReader
 from logit2code.train.solving.blocks import Block, block_rows
 
-_MOST_KEPT_CELLS = 1 << 20  # a table this small keeps its blocks from pass to pass
+# A table this small keeps its blocks from pass to pass. One that can be viewed gains less by it.
+_MOST_KEPT_CELLS, _MOST_KEPT_VIEWED_CELLS = 1 << 22, 1 << 20
 _MILD_SHIFT = 1_000  # standard deviations: left in a product, it costs three digits of sixteen
 
 
@@ -36,7 +39,8 @@ class Matrix:
         self.is_streamed = only is None and not data.is_whole
         self.on_pass: Callable[[], None] | None = None
         cells = self.rows * (len(design.dense) + len(design.factors))
-        self._keep = only is not None or (data.is_whole and cells <= _MOST_KEPT_CELLS)
+        most = _MOST_KEPT_VIEWED_CELLS if _is_viewed(design, data.held) else _MOST_KEPT_CELLS
+        self._keep = only is not None or (data.is_whole and cells <= most)
         self._held = data.held if only is None else only
         self._batch: _Batch | None = None
 
@@ -56,9 +60,21 @@ class Matrix:
             class_weights = self.class_weights * (1.0 if class_weights is None else class_weights)
         return Matrix(self.design, self.data, class_weights, self.data.held.subset(places))
 
+    def with_dense(self, kept: Iterable[bool]) -> "Matrix":
+        """All the rows, with only some of the dense columns."""
+        design = replace(self.design, dense=list(compress(self.design.dense, kept)))
+        narrower = Matrix(design, self.data, self.class_weights)
+        narrower.on_pass = self.on_pass
+        return narrower
+
     def _encode(self, rows: Rows) -> "_Batch":
         labels = rows.labels(self.data.survey.classes)
         return _Batch(self.design, rows, labels, self.class_weights, self._keep)
+
+
+def _is_viewed(design: Design, rows: Rows) -> bool:
+    """Whether a block is just some rows of the user's own array."""
+    return rows.matrix is not None and not design.factors and all(c.plain for c in design.dense)
 
 
 def _is_mild(spread: Spread) -> bool:
@@ -85,7 +101,7 @@ class _Batch:
             column.lookup and column.lookup[0].codes(rows) for column in self._others
         ]
         self._codes = [factor.partition.codes(rows) for factor in design.factors]
-        viewed = rows.matrix is not None and not self._others and not design.factors
+        viewed = _is_viewed(design, rows)
         self._pending = None
         if viewed and not keep and all(_is_mild(column.spread) for column in design.dense):
             self._shifts, self._pending = None, self._shifts

@@ -4,7 +4,7 @@ The parameters are raw weights on the shifted columns. A scaler only changes the
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -74,7 +74,8 @@ class Objective:
     @property
     def hessian_is_cheap(self) -> bool:
         """Beside reading the rows again, so that fewer passes are worth one in each."""
-        return self.matrix.is_streamed and self.free.size <= _MOST_STREAMED_PARAMETERS
+        is_reread = self.matrix.is_streamed and self.matrix.data.is_reread
+        return is_reread and self.free.size <= _MOST_STREAMED_PARAMETERS
 
     def is_limited(self, iteration: int) -> bool:
         affordable = iteration >= _DENSE_AFTER and self.free.size <= MOST_DENSE_PARAMETERS
@@ -99,6 +100,14 @@ class Objective:
 
     def on(self, matrix: Matrix, steadying: float) -> "Objective":
         return Objective(matrix, self.free, self.l2, self.l1, steadying)
+
+    def narrowed(self) -> "Objective":
+        """The same function, on a matrix without the dense columns that have no free weight."""
+        dense, kept = slice(1, 1 + self.matrix.design.layout.dense), np.ones_like(self.free[0])
+        kept[dense] = self.free[:, dense].any(axis=0)
+        if kept.all():
+            return self
+        return replace(self, matrix=self.matrix.with_dense(kept[dense]), free=self.free[:, kept])
 
     def penalty(self, parameters: Floats) -> float:
         return 0.0 if self.lasso is None else float(self.lasso @ np.abs(parameters))

@@ -60,6 +60,8 @@ class Runner:
             for spec in self.model.inputs
         )
         places = [place for place, row in enumerate(zip(*fits, strict=True)) if all(row)]
+        if len(places) == len(rows[self.model.inputs[0].name]):
+            return rows, places
         return {name: [values[place] for place in places] for name, values in rows.items()}, places
 
     def self_test(self) -> int | None:
