@@ -3,6 +3,9 @@
 Every time includes preprocessing. Each peer solver gets the loosest tolerance at which all its
 scaled weights are within 1e-6 of the optimum, and `fit` runs at its defaults. The optimum comes
 from a peer run to its limit. One thread is timed by the CPU's clock, and more by the wall's.
+
+The peers count no totals for a later audit, and `fit` counts them only when they are first read,
+as by `save`. So the ratio leaves them out, and their time is printed beside it.
 """
 
 import argparse
@@ -195,6 +198,8 @@ def compare(name, clock):
     print(
         f"  {'logit2code':30}{seconds:9.4f} s  error {error:.0e}, memory {memory:.0%} of the input"
     )
+    counted = timed(clock, lambda: ours(case).baseline.rows, 1.0)[0]
+    print(f"  {'with the totals for an audit':30}{counted:9.4f} s")
     print(f"{name}: {best / seconds:.1f} times the fastest peer", flush=True)
 
 
