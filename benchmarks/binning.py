@@ -74,6 +74,11 @@ def ours(X, y):
     return l2c.fit(X, y, bins="auto", unseen="average")
 
 
+def our_card(X, y):
+    """With points, which optbinning's Scorecard also works out."""
+    return l2c.scorecard(ours(X, y), adverse=1)
+
+
 def compare_auc():
     for name, (X, y) in tables().items():
         folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=REPEATS, random_state=1).split(X, y)
@@ -106,7 +111,7 @@ def compare_speed():
     drawn = np.random.default_rng(0).integers(len(y), size=ROWS)
     resampled = X.iloc[drawn].reset_index(drop=True), y[drawn]
     for name, (X, y) in {"German credit, resampled": resampled, "Generated": generated()}.items():
-        own = seconds(ours, X, y)
+        own = seconds(our_card, X, y)
         peer = min(seconds(optbinning, X, y, solver) for solver in ("cp", "mip"))
         print(f"{name:34} {own:.3f} s, optbinning {peer:.3f} s: {peer / own:.1f} times", flush=True)
 

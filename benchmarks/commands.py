@@ -121,7 +121,9 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def timed(command: str, call: Callable[[], object] | None) -> str:
+def timed(command: str | None, call: Callable[[], object] | None) -> str:
+    if command is None:
+        return "as small"
     start = cpu_seconds()
     arguments = [sys.executable, "-m", "logit2code", *command.split()]
     done = subprocess.run(arguments, capture_output=True, text=True, check=False)
@@ -145,6 +147,8 @@ if __name__ == "__main__":
     for name in names:
         with TemporaryDirectory() as folder, chdir(folder):
             for feature, command, call in features(table(*TABLES[name])):
+                if name == "long" and feature.startswith(("export", "verify")):
+                    call = command = None  # they do not read the table
                 if re.search(asked.only, feature):
                     cells.setdefault(feature, []).append(timed(command, call))
                     print(f"{name}, {feature}: {cells[feature][-1]}", file=sys.stderr)

@@ -165,6 +165,11 @@ def test_a_repeated_word_is_counted_by_its_rows_from_its_first_line(save, monkey
         read_table(path)
 
 
+def test_a_quoted_comma_does_not_make_up_for_a_short_row(save):
+    with pytest.raises(l2c.DataError, match="Line 4 has 2 cells"):
+        read_table(save('a,b,c\nx,1,2\n"y,z",3,4\nx,5\n'))
+
+
 def test_a_table_without_lines_has_rows(tmp_path):
     pl.DataFrame({"x": ["1"] * 20 + ["few"]}).write_parquet(tmp_path / "data.parquet")
     with pytest.raises(l2c.DataError, match="'few' on row 21"):
