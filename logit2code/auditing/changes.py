@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input, Label
-from logit2code.model.naming import INTERCEPT, feature_text, label_text
+from logit2code.model.naming import INTERCEPT, label_text, named_terms
 from logit2code.model.scorecard import scale_text
 from logit2code.model.summary import decision_text
 from logit2code.model.terms import Feature, Fill, Value
@@ -68,6 +68,8 @@ def _input_changes(old: Input, new: Input) -> Iterator[Change]:
 
 
 def _kind(spec: Input) -> str:
+    if spec.is_document:
+        return "free text"
     return "text" if spec.is_text else "numeric codes" if spec.is_category else "numbers"
 
 
@@ -98,8 +100,8 @@ def weight_changes(old: Model, new: Model) -> list[WeightChange]:
         ends = before.raw_constant, after.raw_constant
         found.append(WeightChange(INTERCEPT, outcome, *ends, abs(ends[1] - ends[0])))
         # By name, so that a new median or a new edge elsewhere does not make a term another one.
-        was, now = ({feature_text(f): w for f, w in z.weights.items()} for z in (before, after))
-        features = {feature_text(feature): feature for feature in (*before.weights, *after.weights)}
+        was, now = ({term: weight for term, _, weight in named_terms(z)} for z in (before, after))
+        features = {term: feature for z in (before, after) for term, feature, _ in named_terms(z)}
         for term, feature in features.items():
             size = abs(now.get(term, 0.0) - was.get(term, 0.0)) * _typical_step(feature, old, new)
             found.append(WeightChange(term, outcome, was.get(term), now.get(term), size))

@@ -1,5 +1,6 @@
 """Making exports and running them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,14 +27,14 @@ def make_exports(
     targets: Iterable[str], model: "l2c.Model", options: Mapping[str, Any], say: Progress
 ) -> tuple[list["l2c.Export"], list[str]]:
     """The exports, and a note for each target that cannot hold the model."""
-    exports, notes = [], []
+    exports, refused = [], defaultdict(list)
     for target in targets:
         say(f"Exporting to {target}")
         try:
             exports.append(make_export(target, model, options))
         except UnsupportedError as error:
-            notes.append(f"There is no {target} export. {error}")
-    return exports, notes
+            refused[str(error)].append(target)
+    return exports, [f"There is no {' or '.join(ts)} export. {why}" for why, ts in refused.items()]
 
 
 def saved_exports(folder: Path, model: "l2c.Model", targets: Iterable[str]) -> list["l2c.Export"]:

@@ -25,6 +25,9 @@ def _collect(
     drop: Annotated[Many, column("Columns to leave out.", "COLUMNS")] = None,
     categorical: Annotated[Many, column("Columns to read as levels.", "COLUMNS")] = None,
     numeric: Annotated[Many, column("Columns to read as numbers, even 007.", "COLUMNS")] = None,
+    text: Annotated[
+        Many, column("Columns of free text, to read by their words.", "COLUMNS")
+    ] = None,
     weights: Annotated[str | None, column("The column of frequency weights.", "COLUMN")] = None,
     offset: Annotated[str | None, column("An input whose weight is 1.", "COLUMN")] = None,
     trials: Annotated[str | None, column("The target counts events among these.", "COLUMN")] = None,
@@ -49,6 +52,10 @@ def _collect(
     terms: Annotated[Many, flag("A term: log(income), age*dose, rcs(age, 4).", "TERM")] = None,
     reference: Annotated[Many, flag("A category's reference level.", "COLUMN=LEVEL")] = None,
     min_frequency: Annotated[float | None, flag("Pool levels with fewer rows.", "ROWS")] = None,
+    min_documents: Annotated[
+        int | None, flag("Keep the words that this many documents hold (default 3).", "N")
+    ] = None,
+    ngrams: Annotated[int | None, flag("Also count runs of up to this many words.", "N")] = None,
     missing: Annotated[
         str | None, flag("Impute missing values, or drop the rows.", "learn|drop")
     ] = None,
@@ -75,7 +82,7 @@ def _collect(
 
 
 Fitting: TypeAlias = Annotated[dict[str, Any], Group(_collect)]
-_COLUMN_LISTS = ("features", "drop", "categorical", "numeric")
+_COLUMN_LISTS = ("features", "drop", "categorical", "numeric", "text")
 _OWN_COLUMNS = ("weights", "trials", "offset")
 
 
@@ -123,6 +130,8 @@ def fit_arguments(
         )
 
     options["features"] = inputs  # the table's reader has left out what is no input
+    if roles.text:
+        options["text"] = list(roles.text)
     if categorical := [name for name in roles.categorical if name in inputs]:
         options["categorical"] = categorical
     options |= {key: source.columns.find(flags[key]) for key in _OWN_COLUMNS if key in flags}
@@ -145,7 +154,7 @@ def fit_arguments(
         codes = by_input("special", flags["special"])
         options["special"] = {name: numbers("special", text) for name, text in codes.items()}
     if "bins" in flags:
-        options["bins"] = bins = for_each_or_all("bins", inputs)
+        options["bins"] = bins = for_each_or_all("bins", [n for n in inputs if n not in roles.text])
         if isinstance(bins, dict):
             bins.update({n: numbers("bins", text) for n, text in bins.items() if text != "auto"})
     if "monotone" in flags:

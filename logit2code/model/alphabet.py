@@ -78,8 +78,7 @@ class Alphabet:
     def split(self, documents: Iterable[str]) -> list[list[str]]:
         """The words of each document."""
         if self.unicode_version == unicodedata.unidata_version:
-            lowered = map(str.lower, documents) if self.lower_case else documents
-            return list(map(_WORD.findall, lowered))
+            return words_of(documents, bool(self.lower_case))
         word, sigma, lower_case = self._as_recorded
         if sigma:
             documents = (sigma.sub(rf"\1{FINAL_SIGMA}\2", document) for document in documents)
@@ -93,6 +92,11 @@ class Alphabet:
             re.compile(sigma) if sigma else None,
             {ord(capital): small for capital, small in self.lower_case},
         )
+
+
+def words_of(documents: Iterable[str], lowercase: bool) -> list[list[str]]:
+    """The words of each document, as the running Python sees them."""
+    return list(map(_WORD.findall, map(str.lower, documents) if lowercase else documents))
 
 
 def python_escape(code: int) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 
 from logit2code.model.definition import Covariance, Definition
 from logit2code.model.inputs import Label
-from logit2code.model.naming import INTERCEPT, feature_text
-from logit2code.model.terms import Feature, Linear, Words
+from logit2code.model.naming import INTERCEPT, named_terms
+from logit2code.model.terms import Feature, Linear
 
 Place = tuple[int, Feature | None]  # a logit's number, and a term of it or None for its intercept
 
@@ -35,18 +35,12 @@ def coefficients(model: Definition) -> list[Coefficient]:
     records = []
     outcomes, error = model.classes[-len(model.logits) :], StandardErrors(model.covariance)
     for index, (outcome, logit) in enumerate(zip(outcomes, model.logits, strict=True)):
-        for feature, weight in _with_intercept(logit).items():
-            if isinstance(feature, Words):
-                records += _of_words(feature, weight, outcome)
-            else:
-                term = feature_text(feature) if feature else INTERCEPT
-                records.append(Coefficient(term, outcome, weight, error({(index, feature): 1.0})))
+        terms = [(INTERCEPT, None, logit.raw_constant), *named_terms(logit)]
+        records += [
+            Coefficient(term, outcome, weight, error({(index, feature): 1.0}))
+            for term, feature, weight in terms
+        ]
     return records
-
-
-def _of_words(words: Words, factor: float, outcome: Label) -> list[Coefficient]:
-    pairs = zip(words.vectorizer.words[words.first :], words.weights, strict=False)
-    return [Coefficient(f"{words.name}:{word}", outcome, factor * weight) for word, weight in pairs]
 
 
 def _with_intercept(linear: Linear) -> dict[Feature | None, float]:

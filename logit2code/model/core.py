@@ -171,12 +171,13 @@ def require_model(model: object) -> None:
         )
 
 
-def refuse_documents(model: Model, what: str) -> None:
-    """For the parts of the product that cannot read free text."""
+def refuse_documents(model: Model) -> None:
+    """For the targets that cannot read free text."""
     if model.documents:
         raise UnsupportedError(
-            f"The input {model.documents[0]!r} is free text, which {what} cannot read; export the "
-            "model to Python, JavaScript, the calculator, DuckDB or PostgreSQL."
+            f"The input {model.documents[0]!r} is free text, which only the targets python, "
+            "javascript and calculator can read, and SQL with the dialect duckdb or postgres; "
+            "export to one of those."
         )
 
 

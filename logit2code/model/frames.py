@@ -46,8 +46,8 @@ class Table:
             data = [data]
         if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
             data = _as_columns(data)
-        self.is_bare_text = _is_bare_text(data)
-        if self.is_bare_text:
+        self._is_bare_text = is_bare_text(data)
+        if self._is_bare_text:
             data = {BARE_TEXT: data}
         if isinstance(data, Mapping):
             labels, columns = list(data), [_sequence(name, data[name]) for name in data]
@@ -91,7 +91,7 @@ class Table:
             return self._places[name]
         if name in self.names:
             raise DataError(f"The data has two columns named {name!r}; rename or drop one.")
-        if self.is_bare_text:
+        if self._is_bare_text:
             raise DataError(
                 f"The data is one column of text, and has no column {name!r}; pass rows x columns, "
                 "even for one row, or a dict of columns."
@@ -180,7 +180,7 @@ def _documents(values: list[Any]) -> NDArray[np.object_]:
     return np.fromiter(texts, object, len(values))
 
 
-def _is_bare_text(data: Any) -> bool:
+def is_bare_text(data: Any) -> bool:
     """Whether the data is one column that holds text, as a vectorizer takes it."""
     is_column = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
     if not is_column or not len(data):

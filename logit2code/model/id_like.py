@@ -72,6 +72,10 @@ def is_plainly_id(name: str, values: Sequence[Any] | NDArray[Any], counts: Array
     return _mostly(_PERSONAL.fullmatch, values)
 
 
+def is_prose(values: Sequence[str] | NDArray[Any]) -> bool:
+    return bool(len(values)) and _mostly(lambda text: len(text.split()) >= 5, values)
+
+
 def may_name_an_id(name: str) -> bool:
     words = name_words(name)
     return any(pattern.search(words) for pattern in (_NAMES_A_CASE, _NAMES_A_KEY, _MAY_NAME_A_KEY))
@@ -122,7 +126,7 @@ def _has_few_rows_a_level(values: Sequence[str] | NDArray[Any], counts: NDArray[
     # The bound spares a list such as the states, even in a small table.
     if distinct > 60 and (counts[counts < 5].sum() > rows / 2 or lone > 0.9 * distinct):
         return True
-    if _mostly(_OPAQUE.fullmatch, values) or _mostly(lambda text: len(text.split()) >= 5, values):
+    if _mostly(_OPAQUE.fullmatch, values) or is_prose(values):
         return distinct > 12 and (rows < 10 * distinct or lone > distinct / 2)
     return False
 

@@ -103,6 +103,16 @@ def feature_text(feature: Feature, depth: int = 0) -> str:
     raise AssertionError(feature)
 
 
+def named_terms(linear: Linear) -> Iterator[tuple[str, Feature, float]]:
+    """Each term's name, feature and weight. A sum of words gives each of its words."""
+    for feature, weight in linear.weights.items():
+        if isinstance(feature, Words):
+            pairs = zip(feature.vectorizer.words[feature.first :], feature.weights, strict=False)
+            yield from ((f"{feature.name}:{word}", feature, weight * own) for word, own in pairs)
+        else:
+            yield feature_text(feature), feature, weight
+
+
 def linear_text(linear: Linear, depth: int = 0) -> str:
     """A short Linear in full; a long one as "..."."""
     if len(linear.weights) > _LONGEST_SUM or depth > _DEEPEST:

@@ -1,6 +1,7 @@
 """The outcomes and frequency weights in a table that a model is measured on."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def split_trials(events: Floats, trials: Floats) -> Floats:
 
 def twice(column: Any) -> Any:
     if isinstance(column, Coded):
-        return Coded(column.values, np.tile(column.codes, 2))
+        return replace(column, codes=np.tile(column.codes, 2))
     return np.tile(column[:], 2)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model.bins import fewest_trusted_rows
 from logit2code.model.contributions import measured_from
-from logit2code.model.core import Model, refuse_documents, require_model
+from logit2code.model.core import Model, require_model
 from logit2code.model.definition import Card, CardPart
 from logit2code.model.frames import Table, describe_numbers
 from logit2code.model.input_tables import InputTable, input_tables, terms_by_input
@@ -91,7 +91,6 @@ def scorecard(
             not know.
     """
     require_model(model)
-    refuse_documents(model, "a scorecard")
     count = _USUAL_REASON_COUNT if reason_count is None else reason_count
     _check_scale(points, odds, pdo, cutoff, count)
     terms, tables = _additive_terms(model), input_tables(model.inputs, model.logits[0])
@@ -243,6 +242,11 @@ def _additive_terms(model: Model) -> dict[str, Linear]:
         raise UnsupportedError(
             "A scorecard needs two classes and one logit; fit one class against the others, "
             "without calibration."
+        )
+    if model.documents:
+        raise UnsupportedError(
+            f"The input {model.documents[0]!r} is free text, which has no lines on a scorecard; "
+            "fit without it, or ask for the output contributions."
         )
     [logit] = model.logits
     for feature, weight in logit.weights.items():

@@ -1,8 +1,8 @@
 """From documents to the counts or TF-IDF values of a vocabulary, as scikit-learn defines them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Literal, TypeAlias, get_args
@@ -31,6 +31,15 @@ class WordMatrix:
     rows: Places
     places: Places
     values: Floats
+
+    @staticmethod
+    def counted(documents: Sequence[Sequence[str]], places: Places) -> "WordMatrix":
+        """From the place of each word of each document in turn, which is -1 for an unknown one."""
+        width, sizes = places.max(initial=0) + 1, list(map(len, documents))
+        keys = np.repeat(np.arange(len(documents)) * width, sizes) + places
+        distinct, counts = np.unique(keys[places >= 0], return_counts=True)
+        rows, places = np.divmod(distinct, width)
+        return WordMatrix(len(documents), rows, places, counts.astype(float))
 
     def times(self, weights: Floats) -> Floats:
         """Each document's weighted sum."""
@@ -91,23 +100,26 @@ class Vectorizer:
 
     def matrix(self, documents: Sequence[str | None]) -> WordMatrix:
         """A missing document gives the row of an empty one."""
-        found = phrases(self.alphabet, [d or "" for d in documents], self.ngrams, self.stop_words)
-        sizes = np.fromiter(map(len, found), np.intp, len(found))
-        looked_up = map(self._places.get, chain.from_iterable(found), repeat(-1))
-        places = np.fromiter(looked_up, np.intp, sizes.sum())
-        keys = np.repeat(np.arange(len(found)) * len(self.words), sizes) + places
-        distinct, counts = np.unique(keys[places >= 0], return_counts=True)
-        rows, places = np.divmod(distinct, len(self.words))
-        values = np.ones(len(counts)) if self.counting == "binary" else counts.astype(float)
-        if self.counting == "sublinear":
-            values = 1.0 + np.log(values)
+        words = self.alphabet.split(document or "" for document in documents)
+        found = phrases(words, self.ngrams, self.stop_words)
+        places = self.places_of(chain.from_iterable(found), sum(map(len, found)))
+        return self.weighted(WordMatrix.counted(found, places))
+
+    def places_of(self, words: Iterable[str], count: int) -> Places:
+        """With -1 for a word that is not in the vocabulary."""
+        return np.fromiter(map(self._places.get, words, repeat(-1)), np.intp, count)
+
+    def weighted(self, counts: WordMatrix) -> WordMatrix:
+        rows, values = counts.rows, counts.values
+        if self.counting != "count":
+            values = 1.0 + np.log(values) if self.counting == "sublinear" else np.ones(len(values))
         if self.idf:
-            values *= self._idf.take(places)
+            values = values * self._idf.take(counts.places)
         if self.norm == "l1":
-            values /= np.bincount(rows, values).take(rows)
+            values = values / np.bincount(rows, values).take(rows)
         elif self.norm == "l2":
-            values /= np.sqrt(np.bincount(rows, values * values)).take(rows)
-        return WordMatrix(len(found), rows, places, values)
+            values = values / np.sqrt(np.bincount(rows, values * values)).take(rows)
+        return replace(counts, values=values)
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -119,13 +131,9 @@ class Vectorizer:
 
 
 def phrases(
-    alphabet: Alphabet,
-    documents: Sequence[str],
-    ngrams: tuple[int, int],
-    stop_words: Sequence[str] = (),
+    found: list[list[str]], ngrams: tuple[int, int], stop_words: Sequence[str] = ()
 ) -> list[list[str]]:
-    """The n-grams of each document, with a space between their words."""
-    found = alphabet.split(documents)
+    """Each document's n-grams in place of its words, with a space between the words of each."""
     if stopped := frozenset(stop_words):
         found = [[word for word in words if word not in stopped] for words in found]
     shortest, longest = ngrams

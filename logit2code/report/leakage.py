@@ -13,6 +13,8 @@ def lone_auc(spec: Input, table: Table, labels: Codes, classes: int) -> float:
 
     Each half of the rows is scored with the other half's rates, so that tiny groups gain nothing.
     """
+    if spec.is_document:
+        return 0.5  # its words are meant to tell the classes apart
     known = np.flatnonzero(labels < classes)
     labels, best = labels[known], 0.0
     if spec.is_category:

@@ -97,6 +97,7 @@ def render_page(
             events_per_parameter=summary.events_per_parameter(model),
             segments={name: figure_table(name, rows) for name, rows in breakdown.segments.items()},
             cutoffs=cutoff_text(breakdown.cutoffs) if breakdown.cutoffs else None,
+            words=summary.word_table(model),
             dropped=summary.dropped_table(model),
             stability=_stability(evidence, later) if evidence and later else None,
             checks=check_table(checks),

@@ -5,6 +5,10 @@ import polars as pl
 from logit2code.errors import DataError
 from logit2code.tables.numbers import NEVER_LEVELS, Mark, parse, plain
 from logit2code.tables.options import Percent
+from logit2code.tables.source import Source
+
+# What pandas, R, databases and spreadsheets write for one. A message may well be just "?".
+_NO_DOCUMENT = ("", "NA", "NULL", "NaN", "nan", "<NA>", *NEVER_LEVELS)
 
 
 def blanked(column: pl.Series, na: tuple[str, ...]) -> pl.Series:
@@ -35,6 +39,15 @@ def as_levels(column: pl.Series) -> pl.Series:
     tidied = distinct.str.strip_chars().str.normalize("NFC").replace(["", *NEVER_LEVELS], None)
     changed = distinct.ne_missing(tidied)
     return text.replace(distinct.filter(changed), tidied.filter(changed)) if changed.any() else text
+
+
+def as_documents(column: pl.Series, source: Source) -> pl.Series:
+    """Free text as it stands, and null for a missing document."""
+    text = as_text(blanked(column, source.options.na))
+    if source.has_empty_cases:  # its format has a missing value of its own
+        return text
+    missing = [marker for marker in _NO_DOCUMENT if marker not in source.options.not_na]
+    return text.replace(missing, None)
 
 
 def as_numbers(

@@ -11,11 +11,10 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
-from logit2code.tables.cells import as_levels, as_numbers, as_text, blanked
+from logit2code.tables.cells import as_documents, as_levels, as_numbers, as_text, blanked
 from logit2code.tables.header import likeness
 from logit2code.tables.left_out_columns import why_unfit
 from logit2code.tables.numbers import LETTER_FLAGS, Mark
-from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.tally import LONGEST_LEVEL, NOT_NUMBERS, NUMBERS, Kind, Tally
 
@@ -28,11 +27,14 @@ class ColumnType:
     """How one column's cells become values. A code is a number that names a level or a class."""
 
     name: str
-    kind: Literal["number", "code", "flag", "text", "exact text"]
+    kind: Literal["number", "code", "flag", "text", "exact text", "document"]
     mark: Mark = "point"
     spellings: Mapping[str, str | None] = field(default_factory=dict)
 
-    def read(self, chunk: Chunk, options: ReadOptions) -> pl.Series:
+    def read(self, chunk: Chunk, source: Source) -> pl.Series:
+        if self.kind == "document":
+            return as_documents(chunk.cells[self.name], source)
+        options = source.options
         cells = blanked(chunk.cells[self.name], options.na)
         if self.kind == "exact text":
             return as_text(cells).replace("", None)

@@ -1,7 +1,7 @@
 """The pass over a training table that comes before its columns' types are known."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,9 +26,11 @@ class CodedChunk(NamedTuple):
 class FirstPass:
     """Tallies the columns, and keeps their cells if they fit in memory."""
 
-    def __init__(self, source: Source, names: list[str], segment: str | None) -> None:
+    def __init__(
+        self, source: Source, names: list[str], segment: str | None, documents: Container[str]
+    ) -> None:
         self._source, self._segment, self._coder = source, segment, Coder(names)
-        self._tallies = {name: Tally(name) for name in names}
+        self._tallies = {name: Tally(name) for name in names if name not in documents}
         self._untallied = dict(self._coder.distinct)
         self._held: deque[CodedChunk] = deque()
         self._room: float = MEMORY_CELLS
@@ -58,7 +60,7 @@ class FirstPass:
 
     def typed(self, columns: list[ColumnType]) -> Iterator[pl.DataFrame]:
         """The rows with their types. The cells that were kept are let go on the way."""
-        coder, options = self._coder, self._source.options
+        coder = self._coder
         chunks: Iterable[CodedChunk] = (self._held.popleft() for _ in range(len(self._held)))
         if self._room < 0:
             coder = Coder(column.name for column in columns)
@@ -68,9 +70,9 @@ class FirstPass:
         def read(column: ColumnType, chunk: CodedChunk) -> pl.Series:
             name, distinct = column.name, coder.distinct[column.name]
             if name not in chunk.codes:
-                return column.read(chunk.plain, options)
+                return column.read(chunk.plain, self._source)
             if name not in values or len(values[name]) < len(distinct):
-                values[name] = column.read(distinct.chunk, options)
+                values[name] = column.read(distinct.chunk, self._source)
             return values[name].gather(chunk.codes[name])
 
         for chunk in chunks:

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from logit2code.model.definition import MAX_LEVELS
-from logit2code.model.id_like import is_id_like, name_words, names_a_quantity
+from logit2code.model.id_like import is_id_like, is_prose, name_words, names_a_quantity
 from logit2code.tables.cells import as_levels, as_numbers, blanked
 from logit2code.tables.tally import NOT_NUMBERS, NUMBERS, Tally
 
@@ -25,11 +25,12 @@ def why_unfit(tally: Tally, sample: pl.Series, na: tuple[str, ...]) -> str | Non
         return "empty"
     if tally.counts["date"] > (numbers + others) / 2:
         return "dates"
-    if len(tally.words) > MAX_LEVELS:
-        return "id-like"
+    levels, counts = list(tally.words), list(tally.words.values())
+    reason = "free text" if is_prose(levels) else "id-like"
+    if len(levels) > MAX_LEVELS:
+        return reason
     if not numbers:
-        levels, counts = list(tally.words), list(tally.words.values())
-        return "id-like" if is_id_like(tally.name, levels, counts) else None
+        return reason if is_id_like(tally.name, levels, counts) else None
     cells = blanked(sample, na)
     if numbers <= others or tally.is_padded:
         values = as_levels(cells).drop_nulls()
@@ -42,7 +43,7 @@ def why_unfit(tally: Tally, sample: pl.Series, na: tuple[str, ...]) -> str | Non
         if len(values) and _are_serial_dates(tally.name, values):
             return "dates"
     distinct, rows = values.alias("value").value_counts()
-    return "id-like" if is_id_like(tally.name, distinct.to_numpy(), rows.to_numpy()) else None
+    return reason if is_id_like(tally.name, distinct.to_numpy(), rows.to_numpy()) else None
 
 
 def _may_be_dated(name: str) -> bool:

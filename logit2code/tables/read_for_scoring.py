@@ -13,7 +13,15 @@ from logit2code.model.definition import Definition
 from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
-from logit2code.tables.cells import all_plain, as_levels, as_numbers, as_text, blanked, has_percent
+from logit2code.tables.cells import (
+    all_plain,
+    as_documents,
+    as_levels,
+    as_numbers,
+    as_text,
+    blanked,
+    has_percent,
+)
 from logit2code.tables.data_rows import data_chunks, no_rows, thinned
 from logit2code.tables.header import likeness, tidy
 from logit2code.tables.numbers import (
@@ -107,6 +115,8 @@ class InputReader:
 
     def _read(self, spec: Input, chunk: Chunk) -> pl.Series:
         name = self.columns[spec.name]
+        if spec.is_document:
+            return as_documents(chunk.cells[name], self._source)
         cells = blanked(chunk.cells[name], self._options.na)
         if spec.is_text:
             return self._match(spec, cells, chunk)

@@ -31,6 +31,7 @@ class Roles:
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    text: Sequence[str] = ()
     needed: Sequence[str] = ()  # read even if id-like or no feature, such as weights
     segment: str | None = None
 
@@ -93,7 +94,7 @@ def type_table(
     names = _candidates(source, roles)
     source.codes = dict.fromkeys((*roles.numeric, *roles.needed), (-math.inf, math.inf))
     source.plan([*names, *filter(None, [roles.segment])], again=True)
-    first_pass = FirstPass(source, names, roles.segment)
+    first_pass = FirstPass(source, names, roles.segment, roles.text)
     for chunk in data_chunks(source):
         first_pass.add(chunk)
         progress(f"Reading: {first_pass.rows:,} rows")
@@ -104,13 +105,17 @@ def type_table(
 
 def _candidates(source: Source, roles: Roles) -> list[str]:
     target = [roles.target] if roles.target else []
-    if roles.target in (*roles.features, *roles.drop):
-        raise DataError(f"{roles.target!r} is the target; leave it out of --features and --drop.")
-    if both := set(roles.drop).intersection(roles.needed):
+    if roles.target in (*roles.features, *roles.drop, *roles.text):
+        raise DataError(
+            f"{roles.target!r} is the target; leave it out of --features, --drop and --text."
+        )
+    if both := set(roles.text).intersection(roles.numeric):
+        raise DataError(f"{min(both)!r} is free text; take it out of --numeric.")
+    if both := set(roles.drop).intersection((*roles.needed, *roles.text)):
         raise DataError(f"Another option uses the column {min(both)!r}; take it out of --drop.")
     dropped = set(roles.drop)
     inputs = (n for n in roles.features or source.names if n not in dropped and n not in target)
-    return list(dict.fromkeys(chain(inputs, roles.needed, target)))
+    return list(dict.fromkeys(chain(inputs, roles.text, roles.needed, target)))
 
 
 def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -> list[ColumnType]:
@@ -123,6 +128,9 @@ def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -
         if name == roles.target:
             columns.append(infer.target(name, categorical=categorical))
             continue
+        if name in roles.text:
+            columns.append(ColumnType(name, "document"))
+            continue
         reason = None if name in asked else infer.unfit(name)
         if name in nameless and reason == "empty":
             continue
@@ -134,13 +142,14 @@ def _columns(source: Source, roles: Roles, names: list[str], infer: Inference) -
         column = infer.column(name, categorical=categorical, numeric=name in roles.numeric)
         columns.append(infer.as_input(column) if roles.target else column)
     said = "; ".join(f"{', '.join(map(repr, n))} ({reason})" for reason, n in left_out.items())
+    words = " Name a column of free text with --text." * ("free text" in left_out)
     if roles.target and len(columns) == 1:
         raise DataError(
             f"No column but the target is left{f' after {said}' if said else ''}; name the inputs "
-            "with --features."
+            f"with --features.{words}"
         )
     if said:
-        source.note(f"Left out {said}; to choose the inputs yourself, use --features.")
+        source.note(f"Left out {said}; to choose the inputs yourself, use --features.{words}")
     return columns
 
 

@@ -11,7 +11,7 @@ from logit2code.model.core import Model
 from logit2code.model.definition import Covariance
 from logit2code.model.input_tables import with_bins_counted
 from logit2code.model.links import Floats
-from logit2code.model.terms import Linear, fold
+from logit2code.model.terms import Linear, Words, fold
 from logit2code.train.data.batches import Data
 from logit2code.train.design.columns import Dense, Design
 
@@ -75,6 +75,10 @@ def _logit(
             values = [((value or 0.0) - base) or None for value in values]
             intercept += base
         terms.append((factor.place, factor.partition.table(values), 1.0))
+    for (place, vectorizer), span in zip(
+        design.vocabularies, design.layout.word_ranges, strict=True
+    ):
+        terms.append((place, Linear.of(Words(vectorizer, tuple(parameters[span].tolist()))), 1.0))
     if design.offset:
         name, mean = design.offset
         terms.append((list(design.inputs).index(name), build.shift(build.value(name), mean), 1.0))

@@ -47,6 +47,10 @@ def fit(X: Any, y: Any, progress: Progress | None = None, **options: Unpack[FitO
         l1: The lasso penalty, or "auto".
         firth: Use Firth's bias reduction in place of the penalties.
         categorical: Numeric columns to treat as categories.
+        text: Columns of free text, whose words are weighted by TF-IDF. A bare list of strings as
+            `X` is such a column, named "text".
+        min_documents: A word is kept only if at least this many different documents hold it.
+        ngrams: The most words in a row that count as one, such as 2 for "not good".
         reference: The reference level, by column.
         min_frequency: Levels with fewer rows than this share one weight.
         terms: Extra terms, such as "log(income)", "age*dose" or "rcs(age, 4)".
@@ -71,7 +75,7 @@ def fit(X: Any, y: Any, progress: Progress | None = None, **options: Unpack[FitO
         learning_rate: The step size of gradient ascent.
         iterations: The most steps of gradient ascent.
     """
-    settings = Options.of(options)
+    settings = Options.of(options, X)
     if type(X).__name__ == "LazyFrame" and isinstance(y, str):
         from logit2code.tables.spool import Spool, held_or_spooled
 
@@ -177,7 +181,8 @@ def fit_data(data: Data, options: Options, progress: Progress | None = None, **n
 def _data_notes(data: Data, options: Options) -> list[str]:
     notes = []
     if data.survey.incomplete:
-        notes.append(f"Left out {counted(data.survey.incomplete, 'row')} with a missing value.")
+        cause = "value" if options.missing == "drop" else "document, which gets no score"
+        notes.append(f"Left out {counted(data.survey.incomplete, 'row')} with a missing {cause}.")
     if not data.is_whole:
         notes.append(
             f"The weights were fitted to all {data.survey.rows:,} rows; any medians, quartiles, "
@@ -246,4 +251,5 @@ def _parameter_count(objective: Objective) -> int:
     free: list[bool] = np.asarray(objective.free.any(axis=0)).tolist()
     columns = (column for column, is_free in zip(design.dense, free[1:], strict=False) if is_free)
     count = sum(len(column.lookup[0].groups) - 1 if column.lookup else 1 for column in columns)
+    count += sum(design.layout.words)
     return count + sum(min(free[at].count(True), len(free[at]) - 1) for at in design.layout.ranges)

@@ -9,7 +9,9 @@ from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 from logit2code.errors import Error
-from logit2code.model.inputs import Label
+from logit2code.model.frames import is_bare_text
+from logit2code.model.inputs import BARE_TEXT, Label
+from logit2code.model.vectorizer import MAX_NGRAM
 
 Scale: TypeAlias = Literal["standard", "minmax", "robust", "none"]
 Missing: TypeAlias = Literal["learn", "drop"]
@@ -34,6 +36,9 @@ class FitOptions(TypedDict, total=False):
     l1: Penalty
     firth: bool
     categorical: Sequence[str]
+    text: Sequence[str]
+    min_documents: int
+    ngrams: int
     reference: Mapping[str, Label]
     min_frequency: float
     terms: Sequence[str]
@@ -68,6 +73,9 @@ class Options:
     l1: Penalty = 0.0
     firth: bool = False
     categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
+    min_documents: int = 3
+    ngrams: int = 1
     reference: Mapping[str, Label] = field(default_factory=dict)
     min_frequency: float = 0
     terms: Sequence[str] = ()
@@ -92,7 +100,10 @@ class Options:
     iterations: int | None = None
 
     @staticmethod
-    def of(given: Mapping[str, Any]) -> "Options":
+    def of(given: Mapping[str, Any], X: Any = None) -> "Options":
+        """A bare column of text, given as `X`, can only be documents."""
+        if is_bare_text(X):
+            given = {"text": [BARE_TEXT], **given}
         if not given:
             return _DEFAULTS
         for name in given.keys() - _NAMES:
@@ -120,9 +131,12 @@ class Options:
                 raise Error("The gradient solver has no l1 or firth; use solver='auto'.")
         elif self.learning_rate is not None or self.iterations is not None:
             raise Error("learning_rate and iterations steer one solver; add solver='gradient'.")
+        self._check_text()
 
     def edges(self, name: str) -> Edges | None:
         """How a column is binned, if it is."""
+        if name in self.text:
+            return None
         return self.bins.get(name) if isinstance(self.bins, Mapping) else self.bins
 
     def trend(self, name: str) -> Trend:
@@ -135,12 +149,27 @@ class Options:
 
     def named_columns(self) -> list[str]:
         """Every column that an option other than `terms` and `weights` names."""
+        return [*self.features, *self.text, *self._shaped_columns()]
+
+    def _shaped_columns(self) -> list[str]:
         by_column = (self.reference, self.bins, self.groups, self.special, self.monotone)
         keys = (name for each in by_column if isinstance(each, Mapping) for name in each)
-        return [*self.features, *self.categorical, *keys, *filter(None, [self.offset])]
+        return [*self.categorical, *keys, *filter(None, [self.offset])]
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
+
+    def _check_text(self) -> None:
+        if both := set(self.text).intersection(self._shaped_columns()):
+            raise Error(f"{min(both)!r} is free text; take it out of the other options.")
+        if not self.text:
+            if (self.min_documents, self.ngrams) != (Options.min_documents, Options.ngrams):
+                raise Error("min_documents and ngrams shape free text; name its column in text.")
+        elif self.l1 or not self.l2 or self.select == "auto" or self.solver == "gradient":
+            raise Error(
+                "Free text is fitted with an l2 above 0, and without l1, firth, select or the "
+                "gradient solver; leave those out, or import a fit from scikit-learn."
+            )
 
     def _check_numbers(self) -> None:
         for name in ("l1", "l2"):
@@ -152,6 +181,8 @@ class Options:
             "min_frequency": (lambda v: v == 0 or v >= 1, "a number of rows"),
             "min_bin_share": (lambda v: 0 < v <= 0.5, "a share above 0, up to 0.5"),
             "base_rate": (lambda v: 0 < v < 1, "a share between 0 and 1"),
+            "min_documents": (lambda v: v >= 2 and v == int(v), "a whole number from 2 up"),
+            "ngrams": (lambda v: v in range(1, MAX_NGRAM + 1), f"a whole number up to {MAX_NGRAM}"),
             "learning_rate": (lambda v: v > 0, "a number above 0"),
             "iterations": (lambda v: v >= 1 and v == int(v), "a whole number from 1 up"),
         }
@@ -161,7 +192,7 @@ class Options:
                 _require(_is_finite(value) and holds(value), name, value, wanted)
 
     def _check_columns(self) -> None:
-        for name in ("features", "categorical", "terms", "woe"):
+        for name in ("features", "categorical", "text", "terms", "woe"):
             value = getattr(self, name)
             listed = _listed(value)
             _require(all(isinstance(item, str) for item in listed), name, value, "a list of text")

@@ -71,7 +71,7 @@ def cross_validate(
         progress: A function that is called now and then with a short status.
         **options: The options of `fit`.
     """
-    settings = Options.of(options)
+    settings = Options.of(options, X)
     with parallel.training():
         rows = read_rows(X, y, settings)
         survey = ColumnStats([rows], settings)

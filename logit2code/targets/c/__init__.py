@@ -59,7 +59,7 @@ def to_c(
             and scales where those still fit.
     """
     require_model(model)
-    refuse_documents(model, "C")
+    refuse_documents(model)
     limits = {key: np.asarray(ends, dtype=object).tolist() for key, ends in (ranges or {}).items()}
     limits = {key: _plain(ends) for key, ends in limits.items()}
     named = None if whole is None else [whole] if isinstance(whole, str) else list(whole)

@@ -79,7 +79,7 @@ def to_excel(
         helpers: A free cell. Long parts of the formula move to a row of cells that starts there.
     """
     require_model(model)
-    refuse_documents(model, "a formula")
+    refuse_documents(model)
     if like is not None and cells:
         raise Error("`like` and `cells` both say where the inputs are; give one of them.")
     mapping = dict(cells or {}) if like is None else cells_like(model, like)

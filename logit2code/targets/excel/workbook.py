@@ -51,7 +51,7 @@ def to_workbook(model: Model, data: Any = None) -> Export:
         data: Cases to put on the sheet Score.
     """
     require_model(model)
-    refuse_documents(model, "a workbook")
+    refuse_documents(model)
     table = None if data is None else Table.of(data)
     if table is not None and table.rows >= MOST_ROWS:
         raise DataError(f"A sheet holds {MOST_ROWS - 1:,} cases, not {table.rows:,}; pass fewer.")

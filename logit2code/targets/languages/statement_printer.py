@@ -49,7 +49,7 @@ def to_statement_language(
     """`outputs` chooses what a result holds. The templates also see `options`."""
     chosen = Scorer.of(model, outputs)
     if not language.code_point:
-        refuse_documents(model, language.file)
+        refuse_documents(model)
     recorded = {key: value for key, value in options.items() if value is not None}
     recorded |= {} if outputs is None else {"outputs": list(chosen.outputs)}
     context = template_context(language, chosen) | options

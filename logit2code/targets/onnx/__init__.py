@@ -31,7 +31,7 @@ def to_onnx(
         precision: "double" or "float", the type of the numeric tensors.
     """
     scorer = Scorer.of(model, outputs)
-    refuse_documents(model, "the ONNX export")
+    refuse_documents(model)
     if inputs not in ("columns", "matrix"):
         raise Error(f"inputs is {inputs!r}; give 'columns' or 'matrix'.")
     if precision not in ("double", "float"):

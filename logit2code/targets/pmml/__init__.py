@@ -22,7 +22,7 @@ def to_pmml(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
         outputs: Which outputs to give, as in `to_sql`.
     """
     scorer = Scorer.of(model, outputs)
-    refuse_documents(model, "the PMML export")
+    refuse_documents(model)
     options = {} if outputs is None else {"outputs": list(scorer.outputs)}
     names = output_names(scorer)
     root = Document(scorer, names).root()

@@ -36,7 +36,7 @@ class SqlOptions:
         if self.form not in FORMS:
             raise Error(f"There is no SQL form {self.form!r}; choose among {', '.join(FORMS)}.")
         if not self.rules.reads_documents:
-            refuse_documents(self.model, f"the SQL for {self.rules.name}")
+            refuse_documents(self.model)
         if self.form == "audit" and (self.keep or self.outputs):
             raise Error("An audit has columns of its own; leave out `keep` and `outputs`.")
         if (self.keep or self.where) and self.form not in _TABLE_FORMS:

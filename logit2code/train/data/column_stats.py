@@ -42,7 +42,8 @@ class ColumnStats:
                 self._add(rows)
         if not self.rows:
             if self.incomplete:
-                raise DataError("Every row has a missing value; use missing='learn'.")
+                fix = "missing='learn'" if options.missing == "drop" else "another column as text"
+                raise DataError(f"Every row has a missing value; use {fix}.")
             raise DataError("The data has no rows to train on; give it some of each class.")
         self.classes = self._order_classes()
         self.class_counts = np.array([self._outcomes[label] for label in self.classes])
@@ -59,7 +60,8 @@ class ColumnStats:
         numeric = [name for name, column in rows.columns.items() if not isinstance(column, Coded)]
         if not self.rows:
             self.names, self._numeric = list(rows.columns), numeric
-            self.levels = {name: {} for name in self.names if isinstance(rows.columns[name], Coded)}
+            others = {*numeric, *self._options.text}
+            self.levels = {name: {} for name in self.names if name not in others}
             self._shifts = np.full(len(numeric), np.nan)
         elif (numeric, list(rows.columns)) != (self._numeric, self.names):
             raise DataError("The batches differ in their columns or types; make them all alike.")

@@ -1,6 +1,7 @@
 """Training rows: a user's table, target and weights, typed and checked but not copied."""
 
 import numbers
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from logit2code.model.frames import Coded, Table, as_coded, typed_column
 from logit2code.model.inputs import Label
 from logit2code.model.links import Floats
 from logit2code.model.outcomes import checked_weights, split_trials, twice
+from logit2code.train.data.documents import Documents
 from logit2code.train.options import Options
 
 TrainingColumn: TypeAlias = NDArray[Any] | Coded
@@ -52,7 +54,9 @@ class Rows:
         """About the size of a copy."""
         coded = [column for column in self.columns.values() if isinstance(column, Coded)]
         numbers = len(self.columns) - len(coded) + (self.all_weights is not None)
-        codes = sum(column.codes.nbytes + 64 * len(column.values) for column in coded)
+        codes = sum(
+            column.codes.nbytes + sum(map(sys.getsizeof, column.values)) for column in coded
+        )
         return codes + len(self.target.codes) * (8 * numbers + 1)
 
     def copy(self) -> "Rows":
@@ -82,6 +86,12 @@ class Rows:
         column = self.columns[name]
         assert isinstance(column, Coded)
         return Coded(column.values, self.values(name))
+
+    def documents(self, name: str) -> Documents:
+        """With all the rows, of which `values` gives the codes of those that count."""
+        column = self.columns[name]
+        assert isinstance(column, Documents)
+        return column
 
     def outcomes(self) -> Coded:
         return Coded(self.target.values, self._pick(self.target.codes, slice(None)))
@@ -135,7 +145,7 @@ def read_rows(X: Any, y: Any, options: Options) -> Rows:
     """`y` and the weights are each a column, or the name of one in X."""
     table = Table.of(X)
     apart = [source for source in (y, options.weights, options.trials) if isinstance(source, str)]
-    listed = [*(options.features or table.names), *filter(None, [options.offset])]
+    listed = [*(options.features or table.names), *options.text, *filter(None, [options.offset])]
     names = [name for name in dict.fromkeys(listed) if name not in apart]
     target = read_target(table, y)
     if not names:
@@ -151,8 +161,8 @@ def read_rows(X: Any, y: Any, options: Options) -> Rows:
     rows = Rows(columns, matrix, target, weights)
     if options.trials is not None:
         rows = _as_trials(rows, _beside(table, options.trials, "trials"))
-    if options.missing == "drop":
-        rows = _complete(rows)
+    if options.missing == "drop" or options.text:
+        rows = _complete(rows, names if options.missing == "drop" else options.text)
     if (weights := rows.weights()) is not None and not weights.all():
         rows = rows.subset(np.flatnonzero(weights))
     return rows
@@ -228,6 +238,8 @@ def _as_floats(column: TrainingColumn) -> Floats:
 
 
 def _input(table: Table, name: str, options: Options) -> TrainingColumn | Packed:
+    if name in options.text:
+        return _documents(name, table.coded(name), int(options.ngrams))
     source = table.source(name)
     is_coded = name in options.categorical or name in options.groups
     if table.rows > _MOST_CONVERTED_ROWS and not is_coded and _is_packed(source):
@@ -253,6 +265,13 @@ def _input(table: Table, name: str, options: Options) -> TrainingColumn | Packed
     return np.array([np.nan if is_missing_value(v) else v for v in column.values], float)[
         column.codes
     ]
+
+
+def _documents(name: str, column: Coded, longest: int) -> Documents:
+    for value in column.values:
+        if not isinstance(value, str | None):
+            raise DataError(f"The free text {name!r} holds {value!r:.40}; make it all text.")
+    return Documents(column.values, column.codes, longest)
 
 
 def _is_packed(column: Any) -> bool:
@@ -298,14 +317,16 @@ def _is_whole(column: Floats) -> bool:
 
 
 def _gaps(column: TrainingColumn | Packed) -> NDArray[np.bool_]:
+    if isinstance(column, Documents):  # an empty document is not missing
+        return np.array([value is None for value in column.values], bool)[column.codes]
     if isinstance(column, Coded):
         return np.array([is_missing_value(value) for value in column.values], bool)[column.codes]
     return np.asarray(np.isnan(column[:]))
 
 
-def _complete(rows: Rows) -> Rows:
+def _complete(rows: Rows, names: Sequence[str]) -> Rows:
     incomplete = np.zeros(len(rows), bool)
-    for column in rows.columns.values():
-        incomplete |= _gaps(column)
+    for name in names:
+        incomplete |= _gaps(rows.columns[name])
     count = int(np.count_nonzero(incomplete))
     return replace(rows, keep=np.flatnonzero(~incomplete), incomplete=count) if count else rows

@@ -10,6 +10,7 @@ import numpy as np
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.terms import Linear
+from logit2code.model.vectorizer import Vectorizer
 from logit2code.train.binning.partitions import Partition
 from logit2code.train.data.moments import Spread
 from logit2code.train.solving.blocks import ParameterLayout
@@ -46,6 +47,13 @@ class Factor:
         return self.reference or 0
 
 
+class Vocabulary(NamedTuple):
+    """One sparse column for each word of a document."""
+
+    place: int
+    vectorizer: Vectorizer
+
+
 @dataclass(frozen=True)
 class Design:
     inputs: dict[str, Input]
@@ -53,12 +61,13 @@ class Design:
     factors: Sequence[Factor]
     notes: list[str] = field(default_factory=list)
     offset: tuple[str, float] | None = None  # an input whose weight is 1, and its mean
+    vocabularies: Sequence[Vocabulary] = ()
 
     @cached_property
     def layout(self) -> ParameterLayout:
-        return ParameterLayout(
-            len(self.dense), tuple(len(f.partition.groups) for f in self.factors)
-        )
+        groups = tuple(len(factor.partition.groups) for factor in self.factors)
+        words = tuple(len(each.vectorizer.words) for each in self.vocabularies)
+        return ParameterLayout(len(self.dense), groups, words)
 
     @cached_property
     def shifts(self) -> Floats:
@@ -91,5 +100,8 @@ class Design:
         return self.dense[parameter - 1]
 
     def text(self, parameter: int) -> str:
+        for (_, vectorizer), span in zip(self.vocabularies, self.layout.word_ranges, strict=True):
+            if span.start <= parameter < span.stop:
+                return f"{vectorizer.name}:{vectorizer.words[parameter - span.start]}"
         found = self.locate(parameter)
         return found.text if isinstance(found, Dense) else found[0].partition.text(found[1])

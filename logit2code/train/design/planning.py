@@ -23,7 +23,7 @@ from logit2code.train.binning.search import bin_input
 from logit2code.train.data.batches import Data
 from logit2code.train.data.moments import Spread, quantiles, spread_of
 from logit2code.train.design import written_terms
-from logit2code.train.design.columns import Dense, Design, Factor
+from logit2code.train.design.columns import Dense, Design, Factor, Vocabulary
 from logit2code.train.design.splines import spline_terms
 from logit2code.train.options import Options
 
@@ -38,6 +38,7 @@ class _Planner:
         self._inputs = {name: self._describe(name) for name in self._survey.names}
         self._dense: list[Dense] = []
         self._factors: list[Factor] = []
+        self._vocabularies: list[Vocabulary] = []
         self._notes: list[str] = []
         self._medians: dict[str, float] = {}
         self._left_out: dict[str, list[str]] = {}  # by reason
@@ -49,7 +50,9 @@ class _Planner:
         for place, spec in enumerate(self._inputs.values()):
             if spec.name == self._options.offset:
                 continue
-            if spec.name in ids:
+            if spec.is_document:
+                self._add_vocabulary(place, spec.name)
+            elif spec.name in ids:
                 self._leave_out(spec.name, "id-like (to choose the inputs yourself, use features)")
             elif self._is_constant(spec):
                 self._leave_out(spec.name, "the same in every row")
@@ -63,11 +66,12 @@ class _Planner:
                 self._add_number(place, spec)
         self._add_terms()
         reasons = [f"{listed(names)}: {reason}" for reason, names in self._left_out.items()]
-        if not self._dense and not self._factors:
+        if not (self._dense or self._factors or self._vocabularies):
             raise DataError(f"No input is left to fit ({'; '.join(reasons)}); add other columns.")
         self._dense.sort(key=lambda column: not column.plain)
         notes = [*(f"Left out {reason}." for reason in reasons), *self._notes]
-        return Design(self._inputs, self._dense, self._factors, notes, self._offset())
+        offset = self._offset()
+        return Design(self._inputs, self._dense, self._factors, notes, offset, self._vocabularies)
 
     def _offset(self) -> tuple[str, float] | None:
         if (name := self._options.offset) is None:
@@ -79,6 +83,8 @@ class _Planner:
 
     def _describe(self, name: str) -> Input:
         survey = self._survey
+        if name in self._options.text:
+            return Input(name, is_document=True)
         if name in survey.spreads:
             found = survey.spreads[name]
             if not found.present:
@@ -133,6 +139,18 @@ class _Planner:
 
     def _leave_out(self, text: str, reason: str) -> None:
         self._left_out.setdefault(reason, []).append(text)
+
+    def _add_vocabulary(self, place: int, name: str) -> None:
+        held, fewest = self._data.held, self._options.min_documents
+        found = held.documents(name).vectorizer(name, held.values(name), held.weights(), fewest)
+        if found is None:
+            self._leave_out(name, f"no word is in {fewest:g} different documents")
+            return
+        self._vocabularies.append(Vocabulary(place, found))
+        self._notes.append(
+            f"Kept {counted(len(found.words), 'word')} of {name!r}, each of which is in at least "
+            f"{fewest:g} different documents. The model and its exports list those words."
+        )
 
     def _automatic_bins(self, ids: set[str]) -> dict[str, tuple[Partition, Floats]]:
         options, held, classes = self._options, self._data.held, self._survey.classes

@@ -1,17 +1,20 @@
 """The design matrix, a block of rows at a time. A category is a column of codes, never one-hot.
 
-Parameters are laid out as the intercept, the dense columns, then each factor's groups.
+Parameters are laid out as the intercept, the dense columns, each factor's groups, and then
+each vocabulary's words.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logit2code.model.links import Floats
+from logit2code.model.vectorizer import WordMatrix
 
 _CACHED_CELLS = 3 << 17  # a block is read twice, and the second time from the processor's cache
 _LEAST_ROWS = 512
@@ -29,15 +32,23 @@ def block_rows(width: int, viewed: bool) -> int:
 class ParameterLayout:
     dense: int
     factors: tuple[int, ...]  # the number of groups in each
+    words: tuple[int, ...] = ()  # the number in each vocabulary
 
     @cached_property
     def ranges(self) -> list[slice]:
-        starts = accumulate(self.factors, initial=1 + self.dense)
-        return [slice(start, start + n) for start, n in zip(starts, self.factors, strict=False)]
+        return _ranges(1 + self.dense, self.factors)
+
+    @cached_property
+    def word_ranges(self) -> list[slice]:
+        return _ranges(1 + self.dense + sum(self.factors), self.words)
 
     @cached_property
     def size(self) -> int:
-        return 1 + self.dense + sum(self.factors)
+        return 1 + self.dense + sum(self.factors) + sum(self.words)
+
+
+def _ranges(start: int, sizes: tuple[int, ...]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=start))]
 
 
 @dataclass(slots=True)
@@ -49,6 +60,7 @@ class Block:
     labels: NDArray[Any]
     weights: Floats | None
     offsets: Floats | None = None
+    words: Sequence[WordMatrix] = ()  # for each vocabulary
     # Not cached properties, whose one lock would make the threads queue.
     _signs: Floats | None = None
     _single: Floats | None = None
@@ -76,6 +88,8 @@ class Block:
         )
         for codes, span in zip(self.codes, self.layout.ranges, strict=True):
             logits += parameters[:, span].take(codes, axis=1, mode="wrap")
+        for words, span in zip(self.words, self.layout.word_ranges, strict=True):
+            logits += [words.times(weights) for weights in parameters[:, span]]
         if self.offsets is not None:
             logits += self.offsets
         return logits
@@ -90,6 +104,8 @@ class Block:
         for codes, span in zip(self.codes, self.layout.ranges, strict=True):
             for sums, row in zip(total[:, span], values, strict=True):
                 sums += np.bincount(codes, row, len(sums))
+        for words, span in zip(self.words, self.layout.word_ranges, strict=True):
+            total[:, span] += [words.sums(row, span.stop - span.start) for row in values]
 
     def columns(self, dtype: type[np.floating[Any]]) -> Floats:
         """The intercept's column and the dense ones, x rows."""
@@ -102,7 +118,10 @@ class Block:
     def add_products(
         self, total: Floats, weights: Floats, dtype: type[np.floating[Any]] = np.float64
     ) -> None:
-        """total += X' diag(weights) X, of which only the lower triangle is complete."""
+        """total += X' diag(weights) X, of which only the lower triangle is complete.
+
+        It leaves words out, since their matrix would be far too large.
+        """
         columns = self.columns(dtype)
         rooted = columns * np.sqrt(weights, dtype=dtype)
         total[: len(columns), : len(columns)] += rooted @ rooted.T

@@ -67,8 +67,8 @@ def dense_dependencies(matrix: Matrix) -> list[Dependency]:
     if not 1 < count <= _MOST_SCREENED_COLUMNS or matrix.rows < 2 * count:
         return []
     among = np.ones(1 + count, bool)
-    if design.factors:
-        matrix = Matrix(replace(design, factors=()), matrix.data)
+    if design.factors or design.vocabularies:
+        matrix = Matrix(replace(design, factors=(), vocabularies=()), matrix.data)
     for size in (2 * count + 20, 20_000):
         some = matrix.part(np.arange(size) * held // size) if size < held else None
         if some and not dependencies(cross_products(some), among):
@@ -166,7 +166,8 @@ def failure(objective: Objective, parameters: Floats) -> FitError:
     design, free = objective.matrix.design, objective.free
     sizes = np.abs(parameters * objective.units)
     flat = False
-    if len(parameters) <= MOST_DENSE_PARAMETERS and np.isfinite(sizes).all():
+    is_small = len(parameters) <= MOST_DENSE_PARAMETERS and not objective.has_words
+    if is_small and np.isfinite(sizes).all():
         # The directions in which the loss has lost its curvature since the start.
         start = objective.information(0 * parameters)
         start.flat[:: len(start) + 1] *= 1 + 1e-9

@@ -4,7 +4,7 @@ Parameters are outputs x columns. Two classes have one output, and more have one
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Protocol, Self
 
@@ -143,7 +143,7 @@ class FullHessian:
 
 class DiagonalHessian:
     """For each output: squares along the diagonal for the dense columns, and only the diagonal for
-    the factors."""
+    the factors and the words."""
 
     def __init__(self, layout: ParameterLayout, outputs: int) -> None:
         front = 1 + layout.dense
@@ -164,6 +164,9 @@ class DiagonalHessian:
                 squares[output] += rooted[chunk] @ rooted[chunk].T
             for codes, span in zip(block.codes, block.layout.ranges, strict=True):
                 self.diagonal[output, span] += np.bincount(codes, weights, span.stop - span.start)
+            for words, span in zip(block.words, block.layout.word_ranges, strict=True):
+                squared = replace(words, values=words.values**2)
+                self.diagonal[output, span] += squared.sums(weights, span.stop - span.start)
 
     def __add__(self, other: Self) -> Self:
         self.diagonal += other.diagonal

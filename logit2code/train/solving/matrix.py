@@ -101,6 +101,10 @@ class _Batch:
             column.lookup and column.lookup[0].codes(rows) for column in self._others
         ]
         self._codes = [factor.partition.codes(rows) for factor in design.factors]
+        self._words = [
+            (rows.documents(each.name).matrix(each), rows.values(each.name))
+            for _, each in design.vocabularies
+        ]
         viewed = _is_viewed(design, rows)
         self._pending = None
         if viewed and not keep and all(_is_mild(column.spread) for column in design.dense):
@@ -128,6 +132,7 @@ class _Batch:
             weights = by_class if weights is None else by_class * weights
         codes = [column[at].astype(np.intp) for column in self._codes]
         block = Block(self._design.layout, self._dense(at), self._pending, codes, labels, weights)
+        block.words = [matrix.take(documents[at]) for matrix, documents in self._words]
         if offset := self._design.offset:
             block.offsets = self._rows.values(offset[0], at).astype(float) - offset[1]
         return block

@@ -69,7 +69,13 @@ class Objective:
     @cached_property
     def is_large(self) -> bool:
         """Whether to begin without a whole Hessian."""
-        return self.free.size > _MOST_CHEAP_PARAMETERS and not self.l1 and bool(self.free.all())
+        is_wide = self.free.size > _MOST_CHEAP_PARAMETERS or self.has_words
+        return is_wide and not self.l1 and bool(self.free.all())
+
+    @property
+    def has_words(self) -> bool:
+        """Words are never part of a whole Hessian."""
+        return bool(self.matrix.design.vocabularies)
 
     @property
     def hessian_is_cheap(self) -> bool:
@@ -79,7 +85,7 @@ class Objective:
 
     def is_limited(self, iteration: int) -> bool:
         affordable = iteration >= _DENSE_AFTER and self.free.size <= MOST_DENSE_PARAMETERS
-        return self.is_large and self.l2 > 0 and not affordable
+        return self.is_large and self.l2 > 0 and (self.has_words or not affordable)
 
     def expand(self, parameters: Floats) -> Floats:
         full = np.zeros(self.free.shape)

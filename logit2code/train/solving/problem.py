@@ -41,7 +41,7 @@ class Problem:
             raise FitError(
                 f"The model would have {free.size:,} weights, and the limit is {MOST_PARAMETERS:,} "
                 f"with l2 alone and {MOST_DENSE_PARAMETERS:,} otherwise; pool rare levels with "
-                "min_frequency, or drop columns."
+                "min_frequency, raise min_documents, or drop columns."
             )
         if not l2:
             free &= self._without_bases

@@ -1,0 +1,57 @@
+"""A training column of free text, which is cut into words once for all passes and folds."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+
+import numpy as np
+
+from logit2code.model.alphabet import Alphabet, words_of
+from logit2code.model.frames import Coded
+from logit2code.model.links import Floats
+from logit2code.model.vectorizer import Places, Vectorizer, WordMatrix, phrases
+
+
+@dataclass(frozen=True)
+class Documents(Coded):
+    longest: int = 1  # the most words in an n-gram
+
+    def vectorizer(
+        self, name: str, codes: Places, weights: Floats | None, fewest: int
+    ) -> Vectorizer | None:
+        """TF-IDF for the words that at least `fewest` of these rows' documents hold, if any does.
+
+        Copies of a document count as one for that, or a repeated message would give itself away.
+        """
+        words, counts = self._counts
+        rows = np.bincount(codes, weights, len(self.values)).astype(float)
+        held = rows[counts.rows]
+        common = np.flatnonzero(np.bincount(counts.places, held > 0, len(words)) >= fewest)
+        if not len(common):
+            return None
+        places = sorted(common.tolist(), key=words.__getitem__)
+        holding = np.bincount(counts.places, held, len(words))[places]
+        idf = 1.0 + np.log((1.0 + rows.sum()) / (1.0 + holding))
+        kept = tuple(words[place] for place in places)
+        alphabet = Alphabet.of(kept, lowercase=True)
+        return Vectorizer(
+            name, kept, alphabet, (1, self.longest), idf=tuple(idf.tolist()), norm="l2"
+        )
+
+    def matrix(self, vectorizer: Vectorizer) -> WordMatrix:
+        """A row for each distinct document."""
+        words, counts = self._counts
+        places = vectorizer.places_of(words, len(words))[counts.places]
+        known = places >= 0
+        return vectorizer.weighted(
+            WordMatrix(counts.documents, counts.rows[known], places[known], counts.values[known])
+        )
+
+    @cached_property
+    def _counts(self) -> tuple[list[str], WordMatrix]:
+        """Every word, and how often each distinct document holds it."""
+        found = phrases(words_of((text or "" for text in self.values), True), (1, self.longest))
+        places: dict[str, int] = defaultdict(count().__next__)
+        each = np.fromiter(map(places.__getitem__, chain.from_iterable(found)), np.intp)
+        return list(places), WordMatrix.counted(found, each)
