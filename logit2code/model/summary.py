@@ -83,6 +83,8 @@ def _terms(logit: Linear) -> list[str]:
             text = f"[{text}]"
         elif centre := logit.centres.get(feature):
             text = f"({text} {'-' if centre > 0 else '+'} {number_text(abs(centre))})"
+        elif isinstance(feature, Words):
+            text += f", a weighted sum of {len(feature.vectorizer.words):,} words"
         if weight:
             terms.append(f"{'-' if weight < 0 else '+'} {abs(weight):.9g} * {text}")
     return terms

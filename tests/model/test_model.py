@@ -177,6 +177,13 @@ def test_a_saved_model_of_each_format_version_scores_as_it_did(path):
     assert again["card"] == again["card"] | saved["card"]
 
 
+def test_a_saved_text_model_scores_as_scikit_learn_did():
+    model = l2c.load(SAVED / "text.model.json")
+    wanted = json.loads((SAVED / "text.scores.json").read_bytes())
+    np.testing.assert_allclose(model.predict_proba(wanted["rows"]), wanted["probability"], 0, 1e-14)
+    assert dataclasses.replace(model).to_json() == model.to_json()
+
+
 def test_a_model_of_version_1_with_automatic_bins_has_one_test_an_input(tmp_path):
     document = json.loads((SAVED / "version-2.model.json").read_text()) | {"version": 1}
     wanted = document.pop("woe_coefficients")

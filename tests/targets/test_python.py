@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 import pytest
+from documents import messages
 from models import ZOO, mixed, with_interval
 from support import assert_verified, need
 
@@ -37,6 +38,9 @@ def loaded(model):
 
 def every_export():
     found = {name: l2c.to_python(make()) for name, make in ZOO.items()}
+    for classes in (2, 3):
+        model = l2c.fit(*messages(60, classes), ngrams=classes - 1)
+        found[f"text_{classes}"] = l2c.to_python(model)
     return found | {"interval": l2c.to_python(with_interval(), ["logit", "interval"])}
 
 
