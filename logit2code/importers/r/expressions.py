@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math, operations
+from logit2code.importers import operations
 from logit2code.importers.branches import combined
-from logit2code.importers.column_math import is_missing, mapped, ufunc, where
+from logit2code.importers.column_bins import binned
+from logit2code.importers.column_conditions import is_missing, where
+from logit2code.importers.column_levels import by_level, holds_text, is_in
+from logit2code.importers.column_math import ufunc
+from logit2code.importers.column_values import mapped
 from logit2code.importers.pipeline_columns import Cases, Raw, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
 
@@ -134,7 +138,7 @@ def _cut(trace: PipelineTrace, column: Any, _: Any, named: dict[str, Tree]) -> A
         names = [math.nan, *(range(1, len(breaks)) if labels == [False] else labels), math.nan]
         return [names[place] for place in places]
 
-    return column_math.binned(trace, column, breaks.tolist(), label)
+    return binned(trace, column, breaks.tolist(), label)
 
 
 def _factor(trace: PipelineTrace, column: Any, _: Any, named: dict[str, Tree]) -> Any:
@@ -143,7 +147,7 @@ def _factor(trace: PipelineTrace, column: Any, _: Any, named: dict[str, Tree]) -
     if "levels" not in named:
         raise UnsupportedError("it gives labels without their levels; give levels too")
     labels = dict(zip(constant(named["levels"]), constant(named["labels"]), strict=True))
-    return column_math.by_level(trace, column, labels, operations.lookup(labels, math.nan))
+    return by_level(trace, column, labels, operations.lookup(labels, math.nan))
 
 
 def _scale(trace: PipelineTrace, column: Any, _: Any, named: dict[str, Tree]) -> Any:
@@ -154,14 +158,14 @@ def _scale(trace: PipelineTrace, column: Any, _: Any, named: dict[str, Tree]) ->
 
 
 def _as_number(trace: PipelineTrace, column: Any, arguments: list[Tree], _: Any) -> Any:
-    if column_math.holds_text(trace, column) or parts(arguments[0])[0].endswith("factor"):
+    if holds_text(trace, column) or parts(arguments[0])[0].endswith("factor"):
         raise UnsupportedError("it uses a factor's codes; make them a column")
     return ufunc(trace, "multiply", column, 1.0)
 
 
 _OTHERS: dict[str, Any] = {
     "!": lambda trace, x, *_: mapped(_logical(trace, x), lambda v: v if is_blank(v) else not v),
-    "%in%": lambda trace, x, arguments, _: column_math.is_in(trace, x, constant(arguments[1])),
+    "%in%": lambda trace, x, arguments, _: is_in(trace, x, constant(arguments[1])),
     "&": _connective(False),
     "|": _connective(True),
     "as.integer": lambda trace, *given: ufunc(trace, "trunc", _as_number(trace, *given)),

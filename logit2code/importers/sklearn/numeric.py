@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math, operations
+from logit2code.importers import operations
+from logit2code.importers.column_math import ufunc
+from logit2code.importers.column_values import keep_domain
 from logit2code.importers.operations import choose, scale
 from logit2code.importers.pipeline_columns import Cases, Number, PipelineColumn
 from logit2code.importers.pipeline_trace import PipelineTrace
@@ -162,7 +164,7 @@ def power_transformed(
     curve = curve or (special.boxcox if box_cox else stats.yeojohnson)
     term = partial(_box_cox if box_cox else _yeo_johnson, exponent=exponent)
     if box_cox:
-        column_math.keep_domain(trace, column_math.ufunc(trace, "log", trace.number(column)))
+        keep_domain(trace, ufunc(trace, "log", trace.number(column)))
     return trace.map(column, partial(_with_exponent, curve, exponent), term)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from logit2code.errors import Error, UnsupportedError
-from logit2code.importers import column_math
+from logit2code.importers.column_conditions import truth
+from logit2code.importers.column_values import as_number, is_column, keep_domain, untraceable
 from logit2code.importers.pipeline_columns import Cases, Flat, Labelled, PipelineColumn
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.importers.tracing.libraries import rebinding
@@ -56,7 +57,7 @@ def run_traced(
             else:
                 raise across_rows("any() or all() to choose what to do")
             for condition in conditions:
-                if isinstance(cases := column_math.truth(trace, condition), Cases):
+                if isinstance(cases := truth(trace, condition), Cases):
                     trace.refuse(cases, bool)
     return from_stand_in(trace, result)
 
@@ -88,14 +89,12 @@ def to_stand_in(columns: Sequence[PipelineColumn]) -> StandIn:
 
 def from_stand_in(trace: PipelineTrace, result: Any) -> list[PipelineColumn]:
     if not is_stand_in(result):
-        raise column_math.unknown(f"a {type(result).__name__} as its result")
+        raise untraceable(f"a {type(result).__name__} as its result")
     if result.rows is not None:
         raise across_rows("a filter that drops rows")
-    cells = [
-        c if column_math.is_column(c) else column_math.as_number(trace, c) for c in result.grid.flat
-    ]
+    cells = [c if is_column(c) else as_number(trace, c) for c in result.grid.flat]
     for cell in cells:
-        column_math.keep_domain(trace, cell)
+        keep_domain(trace, cell)
     if not is_pandas(result.cells):
         return cells
     return Labelled(cells, result.cells.columns if result.ndim == 2 else [result.cells.name])

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math
-from logit2code.importers.column_math import holds_text, listed, mapped, ufunc
+from logit2code.importers.column_conditions import fill_missing, truth
+from logit2code.importers.column_levels import holds_text, listed
+from logit2code.importers.column_math import ufunc
+from logit2code.importers.column_values import mapped
 from logit2code.importers.pipeline_columns import Cases, Number, Raw, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.importers.tracing.stand_in import (
@@ -56,7 +58,7 @@ def astype(self: StandIn, dtype: Any, copy: Any = None) -> StandIn:
         if name.startswith("bool"):
             return ufunc(trace, "not_equal", cell, 0)
         if isinstance(cell, Raw) and trace.table and dtype_of(trace, cell) == np.dtype(bool):
-            cell = column_math.truth(trace, cell)
+            cell = truth(trace, cell)
         whole = ufunc(trace, "trunc", ufunc(trace, "multiply", cell, 1.0))
         # NumPy turns a missing value into an arbitrary integer.
         if isinstance(whole, Cases):
@@ -73,7 +75,7 @@ def _as_text(trace: PipelineTrace, cell: Any, dtype: Any, in_pandas: bool) -> An
     if in_pandas:  # from pandas 3, a missing value stays one
         missing = series_of(math.nan).cells.astype(dtype).iloc[0]
     if isinstance(cell, Raw) and holds_text(trace, cell):
-        return column_math.fill_missing(trace, cell, missing)
+        return fill_missing(trace, cell, missing)
     cases = listed(trace, cell)
     # One missing value turns a column of integers into floats, and "1" into "1.0".
     if isinstance(cell, Raw) and trace.table and trace.table.numbers(cell.name).dtype.kind != "f":

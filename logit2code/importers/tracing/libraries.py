@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from logit2code.importers.column_math import is_column
+from logit2code.importers.column_values import is_column
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.importers.sklearn.numeric import power_transformed
 from logit2code.importers.tracing import methods

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math
-from logit2code.importers.column_math import holds_text, listed, ufunc, where
+from logit2code.importers import column_bins
+from logit2code.importers.column_conditions import fill_missing, is_missing, replaced, where
+from logit2code.importers.column_levels import holds_text, is_in, listed
+from logit2code.importers.column_math import ufunc
 from logit2code.importers.pipeline_columns import Raw, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.importers.tracing.column_types import astype, dtype_of, without_rows
@@ -105,7 +107,7 @@ def _clip(self: Any, lower: Any = None, upper: Any = None, axis: Any = None, **e
 def _fillna(self: StandIn, value: Any) -> StandIn:
     if isinstance(value, Mapping) and self.ndim == 1:
         raise across_rows("fillna by a row's index")
-    return elementwise(column_math.fill_missing, self, value)
+    return elementwise(fill_missing, self, value)
 
 
 def _replace(self: StandIn, to_replace: Any, value: Any = ...) -> StandIn:
@@ -117,7 +119,7 @@ def _replace(self: StandIn, to_replace: Any, value: Any = ...) -> StandIn:
         return dict(zip(olds, news, strict=True))
 
     def replace(trace: PipelineTrace, cell: Any, own: Any) -> Any:
-        return cell if is_blank(own) else column_math.replaced(trace, cell, own)
+        return cell if is_blank(own) else replaced(trace, cell, own)
 
     by_column = isinstance(to_replace, Mapping) and self.ndim == 2
     if by_column and (value is not ... or all(isinstance(v, Mapping) for v in to_replace.values())):
@@ -158,13 +160,13 @@ def _apply(self: StandIn, func: Any, axis: Any = 0, args: Any = (), **options: A
 
 
 def isna(value: Any) -> StandIn:
-    return elementwise(column_math.is_missing, value)
+    return elementwise(is_missing, value)
 
 
 def _isin(self: StandIn, values: Any) -> StandIn:
     if is_stand_in(values) or isinstance(values, Mapping):
         refuse("isin of a table")
-    return elementwise(lambda trace, cell: column_math.is_in(trace, cell, values), self)
+    return elementwise(lambda trace, cell: is_in(trace, cell, values), self)
 
 
 def _where(self: StandIn, cond: Any, other: Any = math.nan) -> StandIn:
@@ -226,7 +228,7 @@ def _dot(left: StandIn, weights: Any) -> Any:
 def binned(column: StandIn, edges: Any, label: Callable[[Any], Any]) -> StandIn:
     if np.ndim(edges) != 1:
         raise across_rows("a number of bins in place of their edges")
-    return elementwise(lambda t, cell: column_math.binned(t, cell, list(edges), label), column)
+    return elementwise(lambda t, cell: column_bins.binned(t, cell, list(edges), label), column)
 
 
 def filled_like(value: Any) -> Callable[..., StandIn]:
@@ -328,5 +330,5 @@ def get_dummies(
             cases = trace.leave_unscored(cases, lambda value: value == "")
         start = f"{prefix or name}{prefix_sep}" if prefix or data.ndim == 2 else ""
         for level in sorted({v for v in cases.values.values() if not is_blank(v)}):
-            results[f"{start}{level}"] = column_math.is_in(trace, cases, [level])
+            results[f"{start}{level}"] = is_in(trace, cases, [level])
     return frame_of(list(results.values()), list(results))

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from logit2code.importers import column_math
-from logit2code.importers.column_math import mapped, ufunc
+from logit2code.importers.column_conditions import fill_missing, is_missing, replaced, truth
+from logit2code.importers.column_math import ufunc
+from logit2code.importers.column_values import mapped
 from logit2code.importers.pipeline_trace import PipelineTrace
 from logit2code.importers.tracing.stand_in import (
     COLUMN_AXES,
@@ -65,24 +66,24 @@ def _reduced(trace: PipelineTrace, name: str, cells: list[Any], skips: bool) -> 
         return reduce(lambda a, b: ufunc(trace, function, a, b), values)
 
     if name in ("any", "all"):
-        trues = total("add", [mapped(column_math.truth(trace, cell), float) for cell in cells])
+        trues = total("add", [mapped(truth(trace, cell), float) for cell in cells])
         return ufunc(trace, "greater", trues, 0.5 if name == "any" else len(cells) - 0.5)
     cells = [ufunc(trace, "multiply", cell, 1.0) for cell in cells]
     if name in ("max", "min"):
 
         def better(a: Any, b: Any) -> Any:
             if skips:
-                a, b = column_math.fill_missing(trace, a, b), column_math.fill_missing(trace, b, a)
+                a, b = fill_missing(trace, a, b), fill_missing(trace, b, a)
             return ufunc(trace, f"{name}imum", a, b)
 
         return reduce(better, cells)
     count: Any = len(cells)
     if skips and name == "mean":
-        absent = [mapped(column_math.is_missing(trace, cell), float) for cell in cells]
+        absent = [mapped(is_missing(trace, cell), float) for cell in cells]
         count = ufunc(trace, "subtract", count, total("add", absent))
-        count = column_math.replaced(trace, count, {0.0: math.nan})
+        count = replaced(trace, count, {0.0: math.nan})
     if skips:
-        cells = [column_math.fill_missing(trace, cell, float(name == "prod")) for cell in cells]
+        cells = [fill_missing(trace, cell, float(name == "prod")) for cell in cells]
     result = total("multiply" if name == "prod" else "add", cells)
     return ufunc(trace, "divide", result, count) if name == "mean" else result
 

@@ -13,8 +13,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math
-from logit2code.importers.column_math import unknown
+from logit2code.importers.column_conditions import where
+from logit2code.importers.column_levels import holds_text
+from logit2code.importers.column_math import ufunc
+from logit2code.importers.column_values import untraceable
 from logit2code.importers.pipeline_columns import Cases, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
 
@@ -63,7 +65,7 @@ def across_rows(operation: str) -> UnsupportedError:
 
 
 def refuse(operation: str) -> NoReturn:
-    raise (across_rows if operation.rpartition(".")[2] in _ACROSS_ROWS.split() else unknown)(
+    raise (across_rows if operation.rpartition(".")[2] in _ACROSS_ROWS.split() else untraceable)(
         operation
     )
 
@@ -78,17 +80,17 @@ def every_path(call: Callable[[], Any]) -> Any:
 
     def follow(answers: list[bool]) -> Any:
         if next(paths, None) is None:
-            raise unknown(f"a function with more than {_MOST_PATHS // 2} ways through it")
+            raise untraceable(f"a function with more than {_MOST_PATHS // 2} ways through it")
         run.answers = list(answers)
         try:
             result = call()
         except _Fork as fork:
             yes, no = follow([*answers, True]), follow([*answers, False])
-            return column_math.where(run.trace, fork.args[0], yes, no)
+            return where(run.trace, fork.args[0], yes, no)
         if is_stand_in(result) and not result.ndim:
             return result.grid.item()
         if not np.isscalar(result) and not is_blank(result):
-            raise unknown(f"a function that gives a {result.__class__.__name__} for each row")
+            raise untraceable(f"a function that gives a {result.__class__.__name__} for each row")
         return result
 
     return follow([])
@@ -141,13 +143,13 @@ def elementwise(function: Callable[..., Any], *operands: Any, by_row: bool = Fal
         if is_stand_in(operand):
             grid = operand.grid
             if operand.ndim and operand.rows != lead.rows:
-                raise unknown("columns that were filtered to different rows")
+                raise untraceable("columns that were filtered to different rows")
             if operand.ndim == 1 < lead.ndim and not by_row:
                 raise across_rows("a column as if it were a row")
             own = getattr(operand.cells, "columns", None)
             if names is not None and own is not None and not own.equals(names):
                 if set(own) != set(names):
-                    raise unknown("arithmetic on data frames whose columns differ")
+                    raise untraceable("arithmetic on data frames whose columns differ")
                 grid = operand.cells[names].to_numpy(object)
         elif isinstance(operand, dict) or (is_pandas(operand) and names is not None):
             grid = grid_of([operand.get(name, np.nan) for name in names])
@@ -174,7 +176,7 @@ class StandIn:
         """The user's `isinstance` must take the branch that it takes for real data."""
         if self.ndim:
             return type(self.cells)
-        return str if column_math.holds_text(current_trace(), self.cells.item()) else float
+        return str if holds_text(current_trace(), self.cells.item()) else float
 
     @property
     def grid(self) -> Any:
@@ -234,7 +236,7 @@ class StandIn:
             _Indexer(self, "loc")[key] = value
             return
         if is_stand_in(value) and value.rows != self.rows:
-            raise unknown("an assignment of filtered rows")
+            raise untraceable("an assignment of filtered rows")
         grid = value.grid if is_stand_in(value) else constant_row(value)
         names = [key] if np.isscalar(key) else list(key)
         for name, cell in zip(names, np.broadcast_to(grid.ravel(), len(names)), strict=True):
@@ -248,7 +250,7 @@ class StandIn:
 
     def __iter__(self) -> Iterator[Any]:
         if not is_pandas(self.cells) or self.ndim < 2:
-            raise unknown("a loop over rows")
+            raise untraceable("a loop over rows")
         return iter(list(self.cells))
 
     def __contains__(self, key: Any) -> bool:
@@ -260,7 +262,7 @@ class StandIn:
         run = RUN.get()
         condition = self.cells.item()
         if not isinstance(condition, Cases):
-            condition = column_math.ufunc(run.trace, "not_equal", condition, 0)
+            condition = ufunc(run.trace, "not_equal", condition, 0)
         if not run.answers:
             raise _Fork(condition)
         return run.answers.pop(0)
@@ -298,7 +300,7 @@ class StandIn:
             return result
         if not is_stand_in(fallback):
             refuse(f"{name} with out")
-        fallback.overwrite(elementwise(column_math.where, condition, result, fallback))
+        fallback.overwrite(elementwise(where, condition, result, fallback))
         return fallback
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
@@ -317,9 +319,7 @@ class StandIn:
 
 
 def apply_ufunc(name: str, *operands: Any, by_row: bool = False) -> StandIn:
-    return elementwise(
-        lambda trace, *cells: column_math.ufunc(trace, name, *cells), *operands, by_row=by_row
-    )
+    return elementwise(lambda trace, *cells: ufunc(trace, name, *cells), *operands, by_row=by_row)
 
 
 def _add_operators(short: str, name: str) -> None:
@@ -378,5 +378,5 @@ class _Indexer:
             value = StandIn(value.cells)
         old = StandIn(self._cells[place], owner.rows)
         chosen = True if condition is None else condition
-        new = elementwise(column_math.where, chosen, value, old, by_row=True)
+        new = elementwise(where, chosen, value, old, by_row=True)
         self._cells[place] = new.grid

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import UnsupportedError
-from logit2code.importers import column_math
-from logit2code.importers.column_math import is_column, listed, mapped, where
+from logit2code.importers.column_conditions import is_missing, where
+from logit2code.importers.column_levels import by_level, listed, may_hold_text
+from logit2code.importers.column_values import is_column, mapped
 from logit2code.importers.operations import lookup
 from logit2code.importers.pipeline_columns import Cases, Number, UnseenLevel, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
@@ -29,11 +30,9 @@ def map_values(self: StandIn, rule: Any, na_action: Any = None) -> StandIn:
         table = dict(rule)
         otherwise = rule.default_factory() if hasattr(rule, "default_factory") else math.nan
         find = lookup(table, otherwise)
-        result = elementwise(lambda t, cell: column_math.by_level(t, cell, table, find), self)
+        result = elementwise(lambda t, cell: by_level(t, cell, table, find), self)
     return (
-        elementwise(where, elementwise(column_math.is_missing, self), math.nan, result)
-        if na_action
-        else result
+        elementwise(where, elementwise(is_missing, self), math.nan, result) if na_action else result
     )
 
 
@@ -45,7 +44,7 @@ def _each_value(trace: PipelineTrace, cell: Any, function: Callable[[Any], Any])
             traced = every_path(lambda: function(StandIn(grid_of([cell], 0))))
             return _with_missing_asked(trace, cell, function, traced)
         except (UnsupportedError, TypeError):
-            if not column_math.may_hold_text(trace, cell):
+            if not may_hold_text(trace, cell):
                 raise
     return _asked(trace, cell, function)
 
@@ -61,7 +60,7 @@ def _with_missing_asked(
         return traced
     if is_blank(answer) and isinstance(traced, Number) and traced.linear.required:
         return traced
-    return where(trace, column_math.is_missing(trace, cell), answer, traced)
+    return where(trace, is_missing(trace, cell), answer, traced)
 
 
 def _asked(trace: PipelineTrace, cell: Any, function: Callable[[Any], Any]) -> Any:
