@@ -40,6 +40,8 @@ def saved_file(folder: Path) -> Path:
         if found := re.search(
             rf"^  {flavor}:\n(?:    .*\n)*?    {key}: ['\"]?([\w.-]+)['\"]?$", text, re.M
         ):
+            if not (folder / found[1]).is_file():
+                raise DataError(f"{folder} lacks the file {found[1]!r}; copy the whole folder.")
             return folder / found[1]
     raise UnsupportedError(
         f"{folder} holds no model of the sklearn or statsmodels flavor; log the fitted object "

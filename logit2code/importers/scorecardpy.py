@@ -87,14 +87,19 @@ def _column(trace: PipelineTrace, name: str, table: Any, field: str) -> Cases:
     pairs = zip(table["bin"], table[field], strict=True)
     parts = {part: float(value) for text, value in pairs for part in str(text).split("%,%")}
     blank = {math.nan: parts.pop("missing", math.nan)}
-    spans = [
-        (float(m[1]), float(m[2]), v) for p, v in parts.items() if (m := _INTERVAL.fullmatch(p))
-    ]
-    if not spans or trace.some_text(name):
+    intervals = {m.groups(): v for part, v in parts.items() if (m := _INTERVAL.fullmatch(part))}
+    if not intervals or trace.some_text(name):
         return trace.encode(
             Raw(name), parts, lookup(parts | blank | {"": blank[math.nan]}, math.nan)
         )
-    special = {float(part): v for part, v in parts.items() if not _INTERVAL.fullmatch(part)}
+    try:
+        spans = [(float(low), float(high), v) for (low, high), v in intervals.items()]
+        special = {float(part): v for part, v in parts.items() if not _INTERVAL.fullmatch(part)}
+    except ValueError as error:
+        raise UnsupportedError(
+            f"The bins of {name!r} mix intervals and text ({error}); if it is a category, pass "
+            "`data`, and otherwise correct them."
+        ) from None
 
     def value(x: float) -> float:
         if is_blank(x) or x in special:

@@ -33,6 +33,7 @@ _NAME_END = re.compile(r"(?<![^\W²³])|(?![^\W²³])")
 _LEVEL_START = re.compile(r"\s*(==|=|!=)\s*")
 _LEVEL_END = re.compile(r"\s*(?:$|[)*·×:,&|])|\s+(?:[-+/]|and|or)\s")
 _OPERATOR = re.compile(r"\*\*|[<>=!]=|[-+*/^<>,:&|·×−≤≥]|(?:and|or)\b")
+_TWO_SUPERSCRIPTS = re.compile("[²³]{2}")
 _SPELLINGS = {
     "^": "**", "·": "*", "×": "*", "−": "-", "≤": "<=", "≥": ">=", "&": "and", "|": "or",
     ":": "@", "²": "**2", "³": "**3",
@@ -98,7 +99,7 @@ class Parser:
                     operands.append(found)
                 else:
                     token = found
-            elif text.startswith("--", place):
+            elif text.startswith("--", place) or _TWO_SUPERSCRIPTS.match(text, place):
                 raise _unexpected(text, place)
             elif operator := _OPERATOR.match(text, place):
                 token, end, wants_operand = operator[0], operator.end(), True

@@ -18,6 +18,7 @@ from logit2code.model.terms import Linear
 
 _MOST_CHARACTERS = 2_000_000
 _LONGEST_LINE = 20_000
+_MOST_DIGITS = 100
 _READERS = [
     (sas.recognises, sas.read),
     (spss.recognises, spss.read),
@@ -41,7 +42,7 @@ def from_printout(
     **options: Any,
 ) -> Imported:
     """`options` are those of `from_coefficients`."""
-    levels = dict(options.pop("levels", {}))
+    levels = {name: terms.LevelList(each) for name, each in options.pop("levels", {}).items()}
     printout = _read(text, skip_lines, levels)
     _merge_levels(levels, printout)
     printout.rows = terms.name_rows(printout.rows, levels)
@@ -73,8 +74,14 @@ def labels_from(texts: Sequence[str]) -> list[Any]:
 
 
 def _read(text: str, skip_lines: Container[int], levels: terms.Levels) -> Printout:
-    if len(text) > _MOST_CHARACTERS or max(map(len, text.splitlines() or [""])) > _LONGEST_LINE:
-        raise DataError("The file is too long to be a printout; keep only the model's own text.")
+    lengths = [len(line) for line in text[: _MOST_CHARACTERS + 1].splitlines()]
+    if len(text) > _MOST_CHARACTERS or max(lengths, default=0) > _LONGEST_LINE:
+        raise DataError(
+            f"The file is too long to be a printout, which may have {_MOST_CHARACTERS:,} "
+            f"characters and {_LONGEST_LINE:,} on a line; keep only the model's own text."
+        )
+    if re.search(rf"\d{{{_MOST_DIGITS + 1}}}", text):
+        raise DataError(f"The text has a number of over {_MOST_DIGITS} digits; round it.")
     lines = split_lines(text, skip_lines)
     if stata.recognises(lines):  # Its bars are no delimiters.
         return stata.read(lines, levels)
@@ -87,13 +94,13 @@ def _read(text: str, skip_lines: Container[int], levels: terms.Levels) -> Printo
     return plain.read(cells, levels)
 
 
-def _merge_levels(levels: dict[str, Sequence[Label]], printout: Printout) -> None:
+def _merge_levels(levels: dict[str, terms.LevelList], printout: Printout) -> None:
     for name, texts in printout.levels.items():
         values = labels_from(texts)
         for given in [key for key in levels if key.casefold() == name.casefold()]:
             if set(levels.pop(given)) != set(values):
                 raise DataError(f"The text gives {name!r} the levels {values}; leave --levels out.")
-        levels[name] = values
+        levels[name] = terms.LevelList(values)
 
 
 def _weights(printout: Printout, levels: terms.Levels) -> dict[str, PrintedNumber]:

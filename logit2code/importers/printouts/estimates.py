@@ -130,6 +130,8 @@ def _implied(row: Row, estimate: PrintedNumber) -> list[Span]:
 def _agrees(row: Row, slack: float = _SLACK) -> bool:
     estimate = row.numbers["estimate"]
     reach = estimate.error + slack * abs(estimate.value)
+    if (size := _size_by_test(row)) and size[0] > abs(estimate.value) + reach:
+        return False  # This holds for a zero too, whose sign is unknown.
     return all(
         low - reach <= estimate.value <= high + reach for low, high in _implied(row, estimate)
     )

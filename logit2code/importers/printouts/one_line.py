@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 from logit2code.errors import DataError
 from logit2code.importers.printouts import terms
-from logit2code.importers.printouts.printout import Printout, Row, not_a_row, screen
+from logit2code.importers.printouts.printout import INTERCEPT, Printout, Row, not_a_row, screen
 from logit2code.importers.printouts.text import (
     NUMBER,
     Line,
     PrintedNumber,
-    is_open,
     number,
+    open_brackets,
+    refuse_thousands,
     split_outside_brackets,
 )
+from logit2code.model.term_parser import MAX_DEPTH
 
 _SPELLINGS = str.maketrans("−–[]{}×", "--()()*")
 _EQUALS = r"(?<![<>!=])=(?!=)"
@@ -25,7 +28,19 @@ _LOGIT = re.compile(
 _EXP = r"(?:exp|e ?\^|e ?\*\*) ?"
 _INVERSE = re.compile(rf"1 ?/ ?\( ?1 ?\+ ?{_EXP}(.+)\)", re.IGNORECASE)
 _SHARE = re.compile(rf"{_EXP}(.+?) ?/ ?\( ?1 ?\+ ?{_EXP}\1 ?\)", re.IGNORECASE)
-_SIGN = r"(?<![0-9.][eE])(?<![*/^·<>=≤≥])(?<![*/^·<>=≤≥] )(?=[-+])"
+# The sign of an exponent stands between a number's `e` and a whole number.
+_SIGN = r"(?:(?<![0-9.][eE])|(?![-+][0-9]+(?![0-9.,])))(?<![*/^·<>=≤≥])(?<![*/^·<>=≤≥] )(?=[-+])"
+# Outside backticks, each of these shows that something was lost in copying.
+_DAMAGE = {
+    r"[^\W\d]{2}-[^\W\d]+": "could be a name or a subtraction; put a name in `backticks`, or "
+    "spaces around a minus sign",
+    r"(?<![\w.])[0-9.]+(?:(?: ?[*xX] ?10 ?| [eE] ?|[eE] )[-+] ?[0-9]|"
+    r"[eE][-+](?![0-9]))": "could be a power of ten; write such a number as 1.5e-3",
+    r"[0-9.] [0-9]|[\w)] [0-9]*[.,·][0-9]|\.[0-9]+\.[0-9]": "has a number that is broken, or that "
+    "follows no sign; correct it, or put a name in `backticks`",
+    r"—|[-+] ?\+|[-+*/^] ?[*/^)](?<!\*\*)|[*/^]$": "lacks a term or a plain sign; correct it, or "
+    "put a name in `backticks`",
+}
 _TIMES = r"(?: ?[*·] ?| [xX] (?=[\w(`])| ?(?=[^\W\d]|[(`]))"
 
 
@@ -34,8 +49,8 @@ def recognises(lines: Sequence[Line]) -> bool:
     equation = rf"{_EQUALS}(?=.*[-+−–*×]) ?(?:[(\[]?[-−–]? ?{NUMBER}.*[^\W\d]|{_EXP})"
     equation += r"|^(?i:logit|log.odds)\b.*=.*[-+−–*×]"
     row = rf"(?:\t|[^0-9][,;] ?){NUMBER}$"
-    firsts = [Row(line, re.split(r"[ ,;]", line.words.strip('"| '))[0], {}) for line in lines]
-    return not any(first.is_intercept for first in firsts) and any(
+    firsts = (re.split(r"[ ,;]", line.words.strip('"| '))[0] for line in lines)
+    return not any(map(INTERCEPT.fullmatch, firsts)) and any(
         re.search(equation, line.words) and not re.search(row, line.text) for line in lines
     )
 
@@ -43,14 +58,15 @@ def recognises(lines: Sequence[Line]) -> bool:
 def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     start = next(i for i, line in enumerate(lines) if "=" in line.text)
     screen(lines[:start], scales=True)
-    text = ""
+    text, depth = "", 0
     for line in lines[start:]:
-        if is_open(text) or re.search(r"[-+−–*×=]$", text) or line.words[0] in "-+−–=":
+        if depth > 0 or text.endswith(tuple("-+−–*×=")) or line.words[0] in "-+−–=":
             text += f" {line.words}"
         elif "=" in line.text:
             text += f"; {line.words}"
         else:
             raise not_a_row(line)
+        depth += open_brackets(line.words)
     text = re.sub(r",? (?:where|with) ", "; ", text.translate(_SPELLINGS), flags=re.IGNORECASE)
     equations = [_sides(part) for part in text.split(";") if part.strip(" ,")]
     line, inner, sign = lines[start], None, 1.0
@@ -86,7 +102,8 @@ def _sides(equation: str) -> tuple[str, str]:
 
 def _argument(text: str, sign: float, line: Line) -> tuple[str, float]:
     """The exponent without its outer brackets and sign."""
-    if len(split_outside_brackets(text.strip().removeprefix("-"), _SIGN)) > 1:
+    bare = text.strip().removeprefix("-").strip()
+    if not re.fullmatch(r"\w+", bare) and _unbracketed(bare) == bare:
         raise DataError(f"{line} does not show where its exponent ends; put that in brackets.")
     text = _unbracketed(text)
     if text.startswith("-") and len(split_outside_brackets(text[1:], _SIGN)) == 1:
@@ -96,28 +113,43 @@ def _argument(text: str, sign: float, line: Line) -> tuple[str, float]:
 
 def _unbracketed(text: str) -> str:
     text = text.strip()
-    while text.startswith("(") and split_outside_brackets(text, r"(?<=\))")[0] == text:
-        if not text.endswith(")"):
+    for _ in range(MAX_DEPTH):
+        is_wrapped = text.startswith("(") and text.endswith(")")
+        if not is_wrapped or split_outside_brackets(text, r"(?<=\))")[0] != text:
             break
         text = text[1:-1].strip()
     return text
 
 
 def _rows(text: str, sign: float, line: Line) -> list[Row]:
-    if found := re.search(r"[^\W\d]{2,}-[^\W\d]+", re.sub(r"`[^`]*`", "", text)):
-        raise DataError(
-            f"{found[0]!r} could be a name or a subtraction; put a name in `backticks`, or spaces "
-            "around a minus sign."
-        )
+    bare = re.sub(r"`[^`]*`", "_", text)
+    for pattern, cause in _DAMAGE.items():
+        if found := re.search(pattern, bare):
+            around = bare[max(found.start() - 12, 0) : found.end() + 12]
+            raise DataError(f"In the equation, {around!r} {cause}.")
+    depths = [0, *accumulate((mark == "(") - (mark == ")") for mark in bare)]
+    if depths[-1] or min(depths) < 0:
+        raise DataError(f"{line} has brackets that do not match; give the whole equation.")
+    if max(depths) > MAX_DEPTH:
+        raise DataError(f"{line} has over {MAX_DEPTH} nested brackets; simplify it.")
+    refuse_thousands(re.findall(NUMBER, re.sub(r"\w\([^()]*\)", "", bare)))
+    return _summands(text, sign, line)
+
+
+def _summands(text: str, sign: float, line: Line) -> list[Row]:
     rows, own = [], sign
     for piece in split_outside_brackets(_unbracketed(text), _SIGN):
         own *= -1 if piece.startswith("-") else 1
         if not (piece := piece.lstrip("+- ")):
             continue
-        if _unbracketed(piece) != piece:
-            rows += _rows(piece, own, line)
+        # Brackets around a comparison hold one term, and any others a sum.
+        inside = _unbracketed(piece)
+        if inside != piece and len(split_outside_brackets(inside, "[<>≤≥]|[=!]=")) == 1:
+            rows += _summands(piece, own, line)
         else:
             digits, name = _weighted(piece)
+            if number(name):
+                raise DataError(f"{piece[:60]!r} multiplies two numbers; write it as one.")
             if re.fullmatch(r"\w+ ?[/:] ?\w+", name):  # Here it is arithmetic, not a label.
                 name = f"({name})"
             weight = number(digits) or PrintedNumber(1.0, 0.0)

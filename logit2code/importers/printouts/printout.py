@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from logit2code.errors import DataError, UnsupportedError
 from logit2code.importers.printouts.text import Line, PrintedNumber
+from logit2code.model.term_parser import MAX_LENGTH
 
-_INTERCEPT = re.compile(r"\(?(?:intercept|constant)\)?|const|_cons", re.IGNORECASE)
+INTERCEPT = re.compile(r"\(?(?:intercept|constant)\)?|const|_cons", re.IGNORECASE)
 _OTHER_MODELS = re.compile(
     r"\b(?:[ox]?probit|c?log-?log|cauchit|poisson|gaussian|negative binomial|log.binomial|"
     r"linear (?:regression|probability)|least squares|OLS|(?:cox|coxph)(?! ?&| and|.snell)|"
@@ -45,9 +46,13 @@ class Row:
     # What the term multiplies, in the language of terms. None leaves the name to `terms.py`.
     factors: list[str | CodedTerm] | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.name) > MAX_LENGTH:
+            raise DataError(f"{self.line} has a term of over {MAX_LENGTH:,} characters; split it.")
+
     @property
     def is_intercept(self) -> bool:
-        return bool(_INTERCEPT.fullmatch(self.name))
+        return bool(INTERCEPT.fullmatch(self.name))
 
     @property
     def is_estimated(self) -> bool:

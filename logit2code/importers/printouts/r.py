@@ -58,9 +58,10 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
         if "(Intercept)" in line.text or re.search(r"contr\.(?:sum|helmert|poly)", line.text):
             screen([line], scales=True)
             raise two_models(line)
+    known = set(variables)
     for row in rows:
         if row.factors is None and not row.is_intercept and call.get("") != "lrm":
-            row.factors = terms.from_formula(row.name, levels, variables)
+            row.factors = terms.from_formula(row.name, levels, known)
     _refuse_numbered_contrasts(rows, levels)
     _require_variables(call.get("formula", ""), variables, rows)
     offsets += [call["offset"]] if "offset" in call else []
@@ -140,11 +141,11 @@ def _variables(formula: str) -> list[str]:
 
 def _require_variables(formula: str, variables: Sequence[str], rows: Sequence[Row]) -> None:
     """A paste that was cut short has no degrees of freedom to count against."""
-    names = [row.name.replace(" ", "") for row in rows]
+    names = "\n".join(row.name.replace(" ", "") for row in rows)
     removed = split_outside_brackets(formula, "-")[1:]
-    absent = [v for v in variables if not any(v.replace(" ", "") in name for name in names)]
+    absent = [v for v in variables if v.replace(" ", "") not in names]
     absent = [v for v in absent if not any(part.startswith(v) for part in removed)]
-    if len(split_outside_brackets(formula, "[*:]")) > 1 and not re.search("[*:]", "".join(names)):
+    if len(split_outside_brackets(formula, "[*:]")) > 1 and not re.search("[*:]", names):
         absent.append("an interaction")
     if absent:
         raise DataError(f"The formula has {absent[0]}, and no row does; paste the whole printout.")
@@ -152,8 +153,8 @@ def _require_variables(formula: str, variables: Sequence[str], rows: Sequence[Ro
 
 def _refuse_numbered_contrasts(rows: Sequence[Row], levels: terms.Levels) -> None:
     """Sum and Helmert contrasts are numbered from 1, and can be set outside the call."""
+    factors = [f for row in rows for f in row.factors or () if isinstance(f, CodedTerm)]
     for name, values in levels.items():
-        factors = [f for row in rows for f in row.factors or () if isinstance(f, CodedTerm)]
         found = {level for f in factors if f.name == name for level in f.values}
         numbered = {str(place) for place in range(1, len(values))}
         if (found == numbered and str(values[0]) in found) or (

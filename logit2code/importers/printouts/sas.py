@@ -15,7 +15,7 @@ from logit2code.importers.printouts.printout import (
     screen,
     two_models,
 )
-from logit2code.importers.printouts.text import NUMBER, Line, find, number
+from logit2code.importers.printouts.text import NUMBER, Line, PrintedNumber, find, number
 
 Design = dict[str, dict[str, list[float]]]  # each CLASS variable's levels, with their coding
 
@@ -59,7 +59,7 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     printout = Printout([], is_logistic=bool(find(r"LOGISTIC Procedure|\blogit$", lines)))
     if find(r"GENMOD|^Scale [01] ", lines) and not find(r"^Link Function", lines):
         raise DataError("PROC GENMOD fits many models; paste its Model Information too.")
-    _read_rows(printout, body, lines[:start], "limits" in heading)
+    _read_rows(printout, body, lines[:start], heading)
     # GENMOD ends its table with Scale, and LOGISTIC repeats its effects as odds ratios.
     effects = [found[1] for found in find(_ODDS_RATIO, below)]
     for name in effects + ["Scale"] * bool(find(r"GENMOD Procedure", lines)):
@@ -72,17 +72,17 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     return printout
 
 
-def _read_rows(printout: Printout, body: list[Line], above: Sequence[Line], limits: bool) -> None:
+def _read_rows(printout: Printout, body: list[Line], above: Sequence[Line], heading: str) -> None:
     parsed = [(line, found) for line in body if (found := _ROW.fullmatch(line.words))]
     printout.offsets = [terms.quoted(found[1]) for found in find(r"^Offset Variable (\S+)", above)]
     design = _design(above, {name for _, found in parsed for name in found[1].split("*")})
     # GLM coding gives every level a row, and the last no degree of freedom.
     for name in {found[1] for _, found in parsed if found[2] and found[3] == "0"} - set(design):
         labels = [found[2].strip() for _, found in parsed if found[1] == name]
-        if "*" not in name:
+        if "*" not in name and len(labels) > 1:
             design[name] = {label: [float(label == other) for other in labels] for label in labels}
     printout.levels = {name: list(coding) for name, coding in design.items()}
-    roles = ["estimate", "error", *(["low", "high"] if limits else []), "wald"]
+    roles = ["estimate", "error", *(["low", "high"] if "limits" in heading else []), "wald"]
     for line, found in parsed:
         name, label = found[1], found[2].strip()
         cells = zip(roles, [found[4], *found[5].split()], strict=False)
@@ -91,6 +91,8 @@ def _read_rows(printout: Printout, body: list[Line], above: Sequence[Line], limi
         }
         if name.lower() == "scale" and "wald" not in numbers:
             continue
+        if not _is_whole_row(found, numbers, roles, "pr >" in heading):
+            raise not_a_row(line)
         if terms.quoted(name) in printout.offsets:
             continue
         row = Row(line, f"{name} {label}".strip(), numbers)
@@ -101,6 +103,22 @@ def _read_rows(printout: Printout, body: list[Line], above: Sequence[Line], limi
         if not row.is_intercept and "=" not in name:
             row.factors = _factors(line, name, label, design)
         printout.rows.append(row)
+    estimated = {row.name for row in printout.rows if row.is_estimated}
+    for name, coding in design.items() if "Intercept" in estimated else ():
+        if all(f"{name} {level}" in estimated for level in coding):
+            raise DataError(f"The text has no reference level of {name!r}; paste all of it.")
+
+
+def _is_whole_row(
+    found: re.Match[str], numbers: dict[str, PrintedNumber], roles: list[str], has_p_value: bool
+) -> bool:
+    """A number that is lost or split would move the others into the wrong columns."""
+    if not found[1][0].isdigit() and not re.search(r" [01] -?[0-9]*[.,]", found[2]):
+        estimate = numbers["estimate"]
+        low, high = numbers.get("low", estimate), numbers.get("high", estimate)
+        is_full = found[3] == "0" or 1 + len(found[5].split()) >= len(roles) + has_p_value
+        return is_full and low.low <= estimate.value <= high.high
+    return False
 
 
 def _design(lines: Sequence[Line], names: set[str]) -> Design:
@@ -127,11 +145,12 @@ def _design(lines: Sequence[Line], names: set[str]) -> Design:
             for i, row in enumerate(rows)
         )
         width = count - (not is_full)
-        if all(len(row) > width and all(map(number, row[-width:])) for row in rows):
-            design[name] = {
-                " ".join(row[:-width]): [float(cell.replace(",", ".")) for cell in row[-width:]]
-                for row in rows
-            }
+        coding = {
+            " ".join(row[:-width]): [n.value for cell in row[-width:] if (n := number(cell))]
+            for row in rows
+        }
+        if all(level and len(values) == width for level, values in coding.items()):
+            design[name] = coding
     return design
 
 
@@ -157,8 +176,8 @@ def _factors(line: Line, effect: str, label: str, design: Design) -> list[terms.
 
 def _read_classes(printout: Printout, lines: Sequence[Line]) -> None:
     text = " ".join(line.words for line in lines)
-    said = r"(?:Probability modell?ed is|modeling the probability that) [^=]+= ?"
-    modelled = re.search(rf"{said}(?:'([^']*)'|(\S+?)\.?(?= |$))", text, re.IGNORECASE)
+    said = r"(?:Probability modell?ed is|modeling the probability that) [^=]{1,33}= ?"
+    modelled = re.search(rf"{said}(?:'([^']+)'|(\S+?)\.?(?= |$))", text, re.IGNORECASE)
     start = next((i for i, x in enumerate(lines) if find("^Response Profile", [x])), len(lines))
     profile = [m[1] for m in find(r"^[12] (.+?) [0-9]+(?: [0-9]+\.[0-9]+)?$", lines[start:][:9])]
     if modelled:

@@ -22,6 +22,7 @@ _ROW = re.compile(
     rf"(.+?) ({NUMBER}) ({NUMBER}) ({NUMBER}) 1(?:[.,]0+)? <?{NUMBER} ({NUMBER})(?: \S+ \S+| \S+|)"
 )
 _WHOLE_CATEGORY = re.compile(rf"(.+?) {NUMBER} ([0-9]+) <?{NUMBER}")
+_TWO_NUMBERS = re.compile(r" -?[0-9]*[.,][0-9]+ -?[0-9]*[.,][0-9]+(?: |$)")
 _END = (
     r"[a-z][. ] ?Variable\(?s|Variables not in|Block \d|Model if|Correlation|Casewise|Step number"
 )
@@ -46,15 +47,19 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
         text = line.words
         if step := _STEP.match(text):
             printout.rows, text, steps = [], text[step.end() :], steps + 1
-        if found := _ROW.fullmatch(text):
+        found = _ROW.fullmatch(text) or _WHOLE_CATEGORY.fullmatch(text)
+        # Numbers in a name are those of a row that has lost a cell, or of two rows on one line.
+        if _TWO_NUMBERS.search(found[1]) if found else text.lower() not in ("", "lower upper"):
+            raise not_a_row(line)
+        if found and found.re is _ROW:
             cells = zip(("estimate", "error", "wald", "ratio"), found.groups()[1:], strict=True)
             numbers = {role: value for role, cell in cells if (value := number(cell, 3))}
             printout.rows.append(Row(line, found[1], numbers))
-        elif not re.fullmatch(rf"|Lower Upper|{_WHOLE_CATEGORY.pattern}", text, re.IGNORECASE):
-            raise not_a_row(line)
+    if find("Method = (?:Forward|Backward)", lines) and body[-1:] == [lines[-1]]:
+        raise DataError("The steps may be cut short; paste the footnotes below their table too.")
     if steps > 1 or len(starts) > 1 + has_null:
         printout.notes.append("The model is that of the last step.")
-    screen([line for line in lines if line not in body], printout.rows)
+    screen([*lines[: starts[-1] + 1], *lines[starts[-1] + 1 + len(body) :]], printout.rows)
     _name_rows(printout, lines)
     if freedom := find(rf"^Model {NUMBER} (\d+) \S+$", lines):
         printout.require_slopes(int(freedom[-1][1]))

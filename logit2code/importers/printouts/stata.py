@@ -16,7 +16,7 @@ from logit2code.importers.printouts.printout import (
 )
 from logit2code.importers.printouts.text import Line, find, number
 
-_HEADER = re.compile(r"[^|]*\| (.+?) std\. ?err\. ([zt]) P>[zt] \[.*", re.IGNORECASE)
+_HEADER = re.compile(r"[^|]*\| (.+?) std\. ?err\. ([zt]) P>[zt] \[[^|]*", re.IGNORECASE)
 
 
 def recognises(lines: Sequence[Line]) -> bool:
@@ -40,6 +40,9 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     role = "ratio" if header[1].lower() == "odds ratio" else "estimate"
     group = wrapped = ""
     end = max(i for i, line in enumerate(lines) if "|" in line.text)
+    for line in lines[end + 1 :]:
+        if line.words.endswith("(offset)"):
+            raise not_a_row(line)
     for line in lines[start + 1 : end + 1]:
         if "|" not in line.text:
             raise not_a_row(line)
@@ -50,7 +53,7 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
         elif not cells:
             group = name  # The rows below are its levels, as far as an empty one.
         elif cells[-1] == "(offset)":
-            printout.offsets.append(terms.quoted(_whole(name)))
+            printout.offsets.append(terms.quoted(_checked_name(name)))
         else:
             row = _row(line, name, cells, role)
             if not row.is_intercept:
@@ -68,7 +71,7 @@ def _row(line: Line, name: str, cells: list[str], role: str) -> Row:
         raise not_logistic(f"it has the parameter {name}")
     if cells[-1] == "(empty)":
         raise UnsupportedError(f"{line} is a level with no estimate; merge it and fit again.")
-    if len(cells) != 6 or not number(cells[0]):
+    if len(cells) != 6 or not number(cells[0]) or not all(c == "." or number(c) for c in cells):
         raise not_a_row(line)
     # Stata drops trailing zeros, so the row's longest number shows how many decimals it prints.
     decimals = max(len(cells[place].partition(".")[2].partition("e")[0]) for place in (0, 1, 4, 5))
@@ -85,7 +88,7 @@ def _factors(group: str, name: str, line: Line) -> list[terms.Factor]:
     if group and len(labels) != count:
         raise not_a_row(line)
     factors: list[terms.Factor] = []
-    for part in map(_whole, parts):
+    for part in map(_checked_name, parts):
         if found := re.fullmatch(r"([0-9]+)[bno]*\.(\w+)", part):
             factors.append(CodedTerm(found[2], {found[1]: 1}))
         elif group and not part.startswith("c."):
@@ -95,7 +98,9 @@ def _factors(group: str, name: str, line: Line) -> list[terms.Factor]:
     return factors
 
 
-def _whole(name: str) -> str:
+def _checked_name(name: str) -> str:
+    if " " in name:
+        raise DataError(f"{name[:60]!r} is no name of Stata's; paste the table as it was printed.")
     if "~" in name:
         raise DataError(f"Stata has shortened the name {name!r}; write it out in full.")
     return name

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from logit2code.errors import DataError
 from logit2code.importers.printouts.printout import Row, not_a_row, not_logistic, screen, two_models
-from logit2code.importers.printouts.text import NUMBER, Line, PrintedNumber, number
+from logit2code.importers.printouts.text import (
+    NUMBER,
+    Line,
+    PrintedNumber,
+    number,
+    refuse_thousands,
+)
 
 _CI = r"(?:9[059] ?% ?)?(?:c\.?i\.?|conf(?:\.|idence) (?:interval|limits))"
 # Each heading's columns. Those called `unused` have no bearing on the score.
@@ -34,6 +40,12 @@ _TERM_HEADING = re.compile(r"term|variable|predictor|parameter|feature", re.IGNO
 _REFERENCE = re.compile(r"(?:[01](?:[.,]0+)? )?\(?(?:ref(?:\.|erence|erent)?|base)\)?", re.I)
 _NOTHING = re.compile(r"NA|NaN|nan|-?[Ii]nf|[-–—.]")
 _DECIMAL = r"[-−–]?[0-9]*[.,·][0-9]+"
+# A name, a tab and a number, where the name ends in the number's sign or in its first digits.
+_BROKEN_NUMBER = re.compile(
+    r" (?:—\t|[-−–]?(?:0\t[.,]|[0-9]+[.,]\t|[0-9]{1,3}\t[0-9]{3}\b|"
+    r"[0-9.,]+ ?(?:[eE]|[×x*] ?10\^?)\t))"
+)
+_TWO_ROWS = re.compile(r"^[^`<>=≤≥]*?[^\W\d] [-−–]?[0-9]*[.,][0-9]{2,} ?[^\W\d]")
 _STARS = re.compile(r"(?:\s+(?:\*+|\.))?\s*$")
 
 
@@ -75,6 +87,7 @@ def read_rows(header: Line | None, body: Sequence[Line], decimals: int = 0) -> l
     if any("\t" in line.text for line in body) and (not header or "\t" in header.text):
         return _tabbed_rows(header, body, decimals)
     roles = _spaced_roles(header) if header else ["estimate"]
+    refuse_thousands([line.words.split()[-len(roles) :][0] for line in body])
     rows = [_spaced_row(line, roles, decimals) for line in body]
     if rows and all(row.name.split()[0] == str(place) for place, row in enumerate(rows, 1)):
         for row in rows:  # R numbers the rows of a data frame.
@@ -95,7 +108,7 @@ def read_rows(header: Line | None, body: Sequence[Line], decimals: int = 0) -> l
 def is_header(line: Line) -> bool:
     cells = line.text.split("\t")
     if len(cells) == 1:
-        words = re.sub(r"[0-9.]+ %", "", line.words).split()
+        words = re.sub(r"(?<![0-9.])[0-9.]+ %", "", line.words).split()
         cells = [" ".join(words[i : i + n]) for i in range(len(words)) for n in (1, 2)]
     if any(number(cell) and not _roles(cell) for cell in cells):
         return False
@@ -167,7 +180,7 @@ def _spaced_row(line: Line, roles: Sequence[str], decimals: int) -> Row:
         text = re.sub(r"(?<=[0-9]e[-+]) +(?=[0-9])", "", text)  # A tibble aligns its exponents.
         text = re.sub(rf" \(({_DECIMAL})\)", r" \1", text)
     if "low" in roles:
-        interval = rf"(.*) [(\[]?({_DECIMAL})(?:, | to |[-–])({_DECIMAL})[)\]]?(?= |$)"
+        interval = rf"^(.*) [(\[]?({_DECIMAL})(?:, | to |[-–])({_DECIMAL})[)\]]?(?= |$)"
         text = re.sub(interval, r"\1 \2 \3", text)
     words = re.sub(r" ([-−–]) (?=[.,0-9]+$)", r" \1", re.sub(r" \*+$", "", text)).split()
     name, cells = " ".join(words[: -len(roles)]), words[-len(roles) :]
@@ -175,6 +188,11 @@ def _spaced_row(line: Line, roles: Sequence[str], decimals: int) -> Row:
     stray = re.search(r"(?:^|[\w)\]] )[-−–]?[0-9]*[.,][0-9]+(?:e-?[0-9]+)?$", name)
     if not name or stray or not all(number(c.lstrip("<>")) or _NOTHING.fullmatch(c) for c in cells):
         return Row(line, line.words, {}, factors=[])
+    if _BROKEN_NUMBER.search(f"{name}\t{cells[0]}") or _TWO_ROWS.search(name):
+        raise DataError(
+            f"{line} does not show where its term ends and its coefficient starts; correct it, or "
+            "put the term's name in `backticks`."
+        )
     return _row(line, name, dict(zip(roles, cells, strict=True)), decimals)
 
 
@@ -213,7 +231,7 @@ def _tabbed_rows(header: Line | None, body: Sequence[Line], decimals: int) -> li
     if header:
         screen([Line(header.number, " ".join(headings[place] for place in names))], scales=True)
         _check(header, [role for roles in columns.values() for role in roles])
-    _refuse_thousands([cells[i] for i in columns if "estimate" in columns[i] for cells in grid])
+    refuse_thousands([cells[i] for i in columns if "estimate" in columns[i] for cells in grid])
     rows, variable = [], ""
     for line, cells in zip(body, grid, strict=True):
         variable = cells[names[0]] or (variable if len(names) > 1 else "")
@@ -221,12 +239,6 @@ def _tabbed_rows(header: Line | None, body: Sequence[Line], decimals: int) -> li
         by_role = {k: v for i, roles in columns.items() for k, v in _parts(cells[i], roles).items()}
         rows.append(_row(line, name, by_role, decimals))
     return rows
-
-
-def _refuse_thousands(cells: Sequence[str]) -> None:
-    grouped = [cell for cell in cells if re.fullmatch(r"[-−–]?[1-9][0-9]{0,2},[0-9]{3}", cell)]
-    if grouped and any(re.search(r"\.[0-9]", cell) for cell in cells):
-        raise DataError(f"{grouped[0]!r} stands beside decimal points; write it without a comma.")
 
 
 def _parts(cell: str, roles: Sequence[str]) -> dict[str, str]:

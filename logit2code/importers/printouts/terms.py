@@ -1,7 +1,8 @@
 """The names that programs and papers give their terms, in the language of `from_coefficients`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from logit2code.errors import DataError, UnsupportedError
 from logit2code.importers.printouts.printout import SAVED_FIT, CodedTerm, Row, not_a_row
@@ -10,7 +11,22 @@ from logit2code.model.inputs import Label
 from logit2code.model.naming import label_text
 from logit2code.model.term_parser import FUNCTIONS
 
-Levels = Mapping[str, Sequence[Label]]
+
+class LevelList(tuple[Label, ...]):
+    """A category's levels."""
+
+    def find(self, text: str) -> str | None:
+        """The level that a printout means by this text, whatever its letter case."""
+        exact, loose = self._spellings
+        return text if text in exact else loose.get(text.casefold())
+
+    @cached_property
+    def _spellings(self) -> tuple[set[str], dict[str, str]]:
+        texts = [label_text(value) for value in reversed(self)]
+        return set(texts), {key: text for text in texts for key in (text.casefold(), f"{text}.0")}
+
+
+Levels = Mapping[str, LevelList]
 Factor = str | CodedTerm
 
 _NAME = r"`[^`]+`|Q\([\"'][^\"']+[\"']\)|[^\W\d][\w.$]*"
@@ -54,7 +70,7 @@ def level_of(name: str, text: str, levels: Levels) -> str:
             f"{name!r} is a category, and the text does not list all its levels; give them, the "
             f"reference level included, as in --levels {name}=A,B,C."
         )
-    if (found := _level(text, levels[name])) is None:
+    if (found := levels[name].find(text)) is None:
         raise DataError(
             f"The text has {text!r} for {name!r}, which is not among its --levels; add it, or if "
             f"it numbers a contrast, fit with treatment contrasts or {SAVED_FIT}."
@@ -62,24 +78,18 @@ def level_of(name: str, text: str, levels: Levels) -> str:
     return found
 
 
-def _level(text: str, values: Sequence[Label]) -> str | None:
-    texts = [label_text(value) for value in values]
-    loose = (t for t in texts if text.casefold() in (t.casefold(), f"{t}.0"))
-    return text if text in texts else next(loose, None)
-
-
-def from_formula(name: str, levels: Levels, variables: Sequence[str] = ()) -> list[Factor]:
+def from_formula(name: str, levels: Levels, variables: Collection[str] = ()) -> list[Factor]:
     """A name as R or statsmodels makes it. `variables` are those of the formula, if it is known."""
     if whole := _category(name, levels):
         return [whole]
     parts = split_outside_brackets(name, r":(?! )")
     factors = [_formula_factor(part, levels, variables) for part in parts]
     # Without its levels, R's `sexmale` is an input, and its own name may hold a colon.
-    is_split_level = variables and not all(part.startswith(tuple(variables)) for part in parts)
+    is_split_level = variables and not all(_variable_of(part, variables) for part in parts)
     return [quoted(name)] if is_split_level and len(parts) > 1 else factors
 
 
-def _formula_factor(part: str, levels: Levels, variables: Sequence[str]) -> Factor:
+def _formula_factor(part: str, levels: Levels, variables: Collection[str]) -> Factor:
     if part not in variables and (known := _category(part, levels)):
         return known
     if power := re.fullmatch(r"poly\(([^,]+), [^,]+, raw = T(?:RUE)?\)([0-9])", part):
@@ -107,13 +117,18 @@ def _formula_factor(part: str, levels: Levels, variables: Sequence[str]) -> Fact
         is_formula = call[1] in ("cut", "ifelse", "interaction") or part.endswith(")")
         if call[1] != "Q" and (is_formula or any(v.startswith(call[0]) for v in variables)):
             raise UnsupportedError(f"Cannot rebuild {call[1]}() in {part!r}; {SAVED_FIT}.")
-    owner = max((v for v in variables if part.startswith(v)), key=len, default=part)
+    owner = _variable_of(part, variables) or part
     if owner != part and unquoted(owner) in levels:
         return CodedTerm(unquoted(owner), {part[len(owner) :]: 1})
     return quoted(unquoted(part))
 
 
-def _refuse_lost_parts(name: str, variables: Sequence[str] = ()) -> None:
+def _variable_of(name: str, variables: Collection[str]) -> str | None:
+    """The longest of the variables that starts the name."""
+    return next((name[:end] for end in range(len(name), 0, -1) if name[:end] in variables), None)
+
+
+def _refuse_lost_parts(name: str, variables: Collection[str] = ()) -> None:
     if found := _FROM_THE_DATA.search(name):
         raise UnsupportedError(
             f"The term {name!r} uses {found[0]}(), which depends on training data that the text "
@@ -133,7 +148,7 @@ def _category(text: str, levels: Levels) -> CodedTerm | None:
             if text.casefold().startswith(start.casefold()):
                 rest = text[len(start) :]
                 bare = re.sub(r"^ ?\((.*)\)$|^(?: ?[:=,–] ?| - |[_ ])", r"\1", rest)
-                for level in (_level(rest, levels[name]), _level(bare, levels[name])):
+                for level in map(levels[name].find, (rest, bare)):
                     if level is not None:
                         return CodedTerm(name, {level: 1})
     return None
@@ -151,7 +166,7 @@ def name_rows(rows: Sequence[Row], levels: Levels) -> list[Row]:
                     "them with --levels."
                 )
             continue
-        if group and (level := _level(row.name, levels[group])) is not None:
+        if group and (level := levels[group].find(row.name)) is not None:
             row.factors = [CodedTerm(group, {level: 1})]
         elif row.factors is None and not row.is_intercept:
             row.factors, group = _from_label(row.name, levels, names), ""

@@ -7,6 +7,8 @@ from collections.abc import Container, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from logit2code.errors import DataError
+
 NUMBER = r"[-+−–]?(?:[0-9]+(?:[.,·][0-9]*)?|[.,·][0-9]+)(?:[eE][-+−]?[0-9]{1,3})?"
 _PLAIN = str.maketrans("−–,·", "--..", " *†‡")
 _QUOTED_LINE = re.compile(r'"(?:[^"]|"")*"')
@@ -47,9 +49,17 @@ def number(cell: str, decimals: int = 0) -> PrintedNumber | None:
     return PrintedNumber(float(text), error if "e" in text else min(error, 0.5 * 10.0**-decimals))
 
 
+def refuse_thousands(cells: Sequence[str]) -> None:
+    """Beside decimal points, the comma of 1,234 is no decimal mark."""
+    grouped = [cell for cell in cells if re.fullmatch(r"[-+−–]?[1-9][0-9]{0,2},[0-9]{3}", cell)]
+    if grouped and any(re.search(r"\.[0-9]", cell) for cell in cells):
+        raise DataError(f"{grouped[0]!r} stands beside decimal points; write it without a comma.")
+
+
 def split_lines(text: str, skipped: Container[int]) -> list[Line]:
     """Without rules, R Markdown's prefix, and the bars of `P>|z|`, which would part cells."""
     text = re.sub("[\xa0\u2009\u202f]", " ", text.removeprefix("\ufeff")).replace("&#124;", "|")
+    text = re.sub(r"(?<!\w)[‐‑‒﹣－]", "-", text)  # A PDF may give a minus sign as any of these.
     text = re.sub(r"(?m)^ *(?:##|#>)(?: |$)", "", text)
     text = re.sub(r"> ?\\?\|([zZtT])\\?\|", r">\1", text)
     lines = textwrap.dedent("\n".join(text.splitlines())).split("\n")
@@ -105,17 +115,22 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def is_open(text: str) -> bool:
     """Whether a bracket is still open. An interval such as (0,40] is closed."""
-    return sum(map(text.count, "([")) > sum(map(text.count, ")]"))
+    return open_brackets(text) > 0
+
+
+def open_brackets(text: str) -> int:
+    return sum(map(text.count, "([")) - sum(map(text.count, ")]"))
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
     """`separator` is a pattern. It parts nothing inside brackets or backticks."""
-    parts, start = [], 0
+    parts, start, counted, depth, backticks = [], 0, 0, 0, 0
     for found in re.finditer(separator, text):
-        part = text[start : found.start()]
-        if not is_open(part) and part.count("`") % 2 == 0:
-            parts.append(part.strip())
-            start = found.end()
+        passed, counted = text[counted : found.start()], found.start()
+        depth, backticks = depth + open_brackets(passed), backticks + passed.count("`")
+        if depth <= 0 and backticks % 2 == 0:
+            parts.append(text[start : found.start()].strip())
+            start, counted, depth = found.end(), found.end(), 0
     return [*parts, text[start:].strip()]
 
 
