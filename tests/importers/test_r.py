@@ -34,6 +34,7 @@ FITS = {
         "I(city %in% c('Oslo', 'Rome')) + offset(log(income) / 10)",
         ", offset = debt / 2",
     ),
+    "aliased": glm("y ~ age + debt + I(age + 0 * income)"),
     "lrm": "lrm(y ~ rcs(age, 4) * member + plan + pol(debt, 2) + log(income) + lsp(score, 30), d)",
     "rms in a glm": glm("y ~ relevel(kind, '2') + rcs(age, c(25, 45, 70))"),
     "lrm, offset": "lrm(y ~ age + offset(debt / 2), d)",

@@ -174,7 +174,13 @@ probabilities <- function(columns, offset = NULL) {
     lrm = predict_lrm(rows),
     multinom = predict(fit, rows, type = "probs"),
     predict(fit, as.matrix(rows), s = penalty, type = "response", newoffset = offset))
-  matrix(answer, nrow(rows))
+  answer <- matrix(answer, nrow(rows))
+  # `predict` overlooks a missing value in a term with no coefficient. The fit left such rows out.
+  if (kind == "glm" && anyNA(coef(fit))) {
+    frame <- model.frame(delete.response(terms(fit)), rows, na.action = na.pass)
+    answer[!complete.cases(frame), ] <- NA
+  }
+  answer
 }
 
 input <- file("stdin", "r")

@@ -76,7 +76,9 @@ def _reduced(trace: PipelineTrace, name: str, cells: list[Any], skips: bool) -> 
                 a, b = fill_missing(trace, a, b), fill_missing(trace, b, a)
             return ufunc(trace, f"{name}imum", a, b)
 
-        return reduce(better, cells)
+        while len(cells) > 1:  # Taking them in pairs keeps the nesting shallow.
+            cells = [*cells[2:], better(*cells[:2])]
+        return cells[0]
     count: Any = len(cells)
     if skips and name == "mean":
         absent = [mapped(is_missing(trace, cell), float) for cell in cells]

@@ -17,8 +17,9 @@ from logit2code.importers.column_conditions import where
 from logit2code.importers.column_levels import holds_text
 from logit2code.importers.column_math import ufunc
 from logit2code.importers.column_values import untraceable
-from logit2code.importers.pipeline_columns import Cases, is_blank
+from logit2code.importers.pipeline_columns import Cases, Number, is_blank
 from logit2code.importers.pipeline_trace import PipelineTrace
+from logit2code.model.definition import MAX_NESTING
 
 ROWS = 1_009  # the length that a stand-in claims, by which a column of constants is recognised
 COLUMN_AXES = (1, -1, "columns")
@@ -160,6 +161,12 @@ def elementwise(function: Callable[..., Any], *operands: Any, by_row: bool = Fal
         grids.append(grid)
     spread, trace = np.broadcast_arrays(*grids), current_trace()
     results = [function(trace, *cells) for cells in zip(*(g.flat for g in spread), strict=True)]
+    # Bins may yet flatten a term, so the limit is left to the model until it is far exceeded.
+    if any(isinstance(each, Number) and each.linear.depth > 2 * MAX_NESTING for each in results):
+        raise UnsupportedError(
+            f"it nests functions deeper than the limit of {MAX_NESTING}; compute part of it before "
+            "the pipeline"
+        )
     return lead.like(grid_of(results, spread[0].ndim))
 
 
