@@ -2,18 +2,20 @@ import itertools
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from models import ZOO, mixed, number, plain, weighted
+from models import ZOO, all_levels, mixed, number, plain, weighted
 from support import assert_verified, need_program, run, unavailable
 
 import logit2code as l2c
 from logit2code.model import build
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input
+from logit2code.model.terms import Linear
 
 ROOT = Path(__file__).parents[2]
 WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Werror"
@@ -320,6 +322,37 @@ def test_without_ranges_terms_that_cancel_give_no_score_rather_than_a_wrong_one(
     assert_verified(export)
     export.write(tmp_path)
     assert not shell(f"gcc -std=c89 {WARNINGS} -c score.c", tmp_path)
+
+
+@pytest.mark.parametrize(("count", "classes"), [(30, 6), (100, 3), (400, 2)])
+def test_without_ranges_ordinary_rows_of_a_large_model_keep_their_scores(count, classes):
+    model = plain(count, classes)
+    assert_verified(l2c.to_c(replace(model, inputs=tuple(Input(s.name) for s in model.inputs))))
+
+
+def test_without_ranges_a_huge_input_of_one_class_leaves_the_others_their_scores():
+    logits = [Linear(), build.value("a"), build.value("b")]
+    export = l2c.to_c(Model.assemble([Input("a"), Input("b")], "xyz", logits, link="softmax"))
+    [found] = run(export, {"a": [0.0], "b": [-1e30]})["probability"]
+    assert found == pytest.approx([0.5, 0.5, 0])
+
+
+def test_a_number_in_other_digits_is_not_taken_for_an_unseen_level(tmp_path):
+    spec = Input("dose", (0.0, 1e-05, 0.1), unseen_ok=True)
+    export = l2c.to_c(Model.assemble([spec], (0, 1), [weighted(all_levels(spec))]))
+    export.write(tmp_path)
+    pairs = [("-0", "0"), ("-0.0", "0"), ("0.00001", "1e-05"), ("0.10000000000000001", "0.1")]
+    same = " && ".join(f'score_dose_code("{a}") == score_dose_code("{b}")' for a, b in pairs)
+    (tmp_path / "main.c").write_text(f'#include "score.c"\nint main(void) {{ return !({same}); }}')
+    shell("gcc main.c -o main", tmp_path)
+    assert subprocess.run([tmp_path / "main"], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("edge", [1e39, 1e-50])
+def test_an_edge_beyond_a_float_s_range(edge):
+    x = build.value("x")
+    logit = x + build.indicators(x, [edge])[1]
+    assert_verified(l2c.to_c(Model.assemble([number("x")], (0, 1), [logit])))
 
 
 def test_an_edited_enum_constant_is_caught():

@@ -15,7 +15,8 @@ from logit2code.targets.c import spelling
 from logit2code.targets.c.fields import INVALID_LEVEL, Category
 from logit2code.targets.c.fixed_point.context import fixed_context
 from logit2code.targets.c.fixed_point.reference import ONE
-from logit2code.targets.c.floating_point.context import real_context
+from logit2code.targets.c.floating_point.context import floating_context
+from logit2code.targets.c.floating_point.precision import without_range
 from logit2code.targets.c.interface import Interface, Previous
 from logit2code.targets.c.options import MAX_ERROR, COptions
 from logit2code.targets.c.tables import blob
@@ -48,24 +49,27 @@ def to_c(
     header or its folder: the fields keep their order, types and scales where they still serve.
     """
     require_model(model)
-    limits = {key: np.asarray(ends, dtype=object).tolist() for key, ends in (ranges or {}).items()}
-    limits = {key: _plain(ends) for key, ends in limits.items()}
+    limits = {key: _plain(ends) for key, ends in (ranges or {}).items()}
     named = None if whole is None else [whole] if isinstance(whole, str) else list(whole)
     layout = COptions(
         model, name, precision, single_header, self_test, max_error, limits, named, out_of_range,
         weights,
     )  # fmt: skip
     fresh = _export(layout)
-    return fresh if previous is None else _over(Interface.of(previous, name), layout, fresh)
+    return (
+        fresh
+        if previous is None
+        else _keeping_interface(Interface.of(previous, name), layout, fresh)
+    )
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list):
+    if np.ndim(np.asarray(value, object)):
         return list(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _over(earlier: Interface, layout: COptions, export: Export) -> Export:
+def _keeping_interface(earlier: Interface, layout: COptions, export: Export) -> Export:
     def to_keep(interface: Interface) -> dict[str, Any]:
         return interface.to_keep(with_ranges=layout.loadable and bool(layout.fixed))
 
@@ -116,7 +120,9 @@ def _context(layout: COptions) -> dict[str, Any]:
     if layout.fixed:
         context = fixed_context(layout.fixed, names, fields, layout.loadable)
     else:
-        context = real_context(model, layout.plan, names, fields, layout.loadable) | {"fixed": None}
+        context = floating_context(model, layout.plan, names, fields, layout.loadable) | {
+            "fixed": None
+        }
     card = model.card if layout.has_card else None
     notes = _notes(layout)
     categories = [field for field in fields if isinstance(field, Category)]
@@ -158,9 +164,11 @@ def _notes(layout: COptions) -> list[str]:
         notes = ["Fixed point gives no points or reasons."] if layout.model.card else []
         return notes + [f"Fixed point {cost}" for cost in fixed.costs]
     if layout.precision == "float" and layout.plan.real == "double":
+        remedy = " With `ranges`, float may do." if without_range(layout.plan.model) else ""
         return [
             "The C code computes in double, since float would not be precise enough for this "
             "model. That is some 45 times slower on a Cortex-M4F, and does not compile on AVR."
+            + remedy
         ]
     notes = [
         f"The C field for {quoted(name)} is {ctype}: a float cannot hold enough of its digits."

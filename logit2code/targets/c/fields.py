@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from logit2code.model.inputs import MISSING, UNSEEN, Input, Label, Slot
 from logit2code.model.naming import label_text, slot_text
 from logit2code.phrases import looks_like_number
@@ -110,6 +112,10 @@ def _spellings(level: Label) -> list[str]:
     if isinstance(level, str):
         return [level]
     found = [label_text(level), label_text(float(level)), repr(float(level))]
+    if not float(level).is_integer():  # These would otherwise pass for a number that is unseen.
+        found += [np.format_float_positional(level), f"{level:.17g}"]
+    if level == 0:
+        found += ["-0", "-0.0"]
     if level in (0, 1):
         word = str(bool(level))
         found += [word, word.lower(), word.upper()]

@@ -118,7 +118,8 @@ class COptions:
         if self.precision != "float":
             return Plan.in_double(model)
         types = {name: kept[0] for name, kept in self.kept.get("fields", {}).items()}
-        return plan_float(model, self.max_error, types)
+        plan = plan_float(model, self.max_error, types)
+        return Plan.in_double(model) if precision.refuses_test_rows(self.model, plan) else plan
 
     @cached_property
     def fields(self) -> list[Field]:

@@ -38,7 +38,7 @@ class Chip(ABC):
         rows: list[str],
         fields: int,
     ) -> tuple[Floats, dict[str, int]]:
-        """The answers as `verify_host.c` lays them out, and the costs."""
+        """The answers as `host_driver.c.j2` lays them out, and the costs."""
         details = self._sizes(folder, sources, context)
         words: list[int] = []
         batch = max(self._row_bytes // (4 * fields), 1)

@@ -8,6 +8,8 @@ from logit2code.targets.c.fixed_point.reference import FixedModel
 from logit2code.targets.c.spelling import Names
 from logit2code.targets.c.tables import Tables
 
+_WIDEST_FIELD = 8  # bytes
+
 
 def fixed_context(
     fixed: FixedModel, names: Names, fields: Sequence[Field], loadable: bool
@@ -83,6 +85,7 @@ def fixed_context(
         "field_type": field_type,
         "low_type": "int" if fixed.field_bits == 16 else field_type,
         "step_type": step_type,
+        "offset_type": "uint16_t" if len(fields) * _WIDEST_FIELD < 2**16 else "uint32_t",
         "span_type": "uint16_t"
         if all(n.high - n.low < 2**16 for n in ordered)
         else f"u{field_type}",

@@ -57,7 +57,7 @@ def number_effects(model: Model, request: FixedRequest) -> list[InputEffect]:
             "does not say. Name every such input in `whole` (--whole NAMES), or for none pass "
             "whole=[] (--whole=)."
         )
-    return [_shape(model, spec, terms[spec.name], request) for spec in numbers]
+    return [_effect(model, spec, terms[spec.name], request) for spec in numbers]
 
 
 def _may_be_whole(spec: Input, request: FixedRequest) -> bool:
@@ -113,7 +113,7 @@ def _edges(feature: Feature) -> Sequence[float]:
     return feature.bins.edges if isinstance(feature, Piece) else ()
 
 
-def _shape(
+def _effect(
     model: Model, spec: Input, terms: list[list[Feature]], request: FixedRequest
 ) -> InputEffect:
     (low, high), margin = _range(spec, request.ranges.get(spec.name))

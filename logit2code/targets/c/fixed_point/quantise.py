@@ -59,12 +59,12 @@ def quantise(model: Model, request: FixedRequest) -> FixedModel:
     if model.link == "softmax":
         first, *rest = model.logits
         model = replace(model, logits=(first, *(logit - first for logit in rest)))
-    shapes, tables = number_effects(model, request), level_tables(model)
-    fields_for = cache(lambda grid, keep: [_Field.of(s, grid, request, keep) for s in shapes])
+    effects, tables = number_effects(model, request), level_tables(model)
+    fields_for = cache(lambda grid, keep: [_Field.of(s, grid, request, keep) for s in effects])
     spare = 2**_SPARE_BITS if request.loadable else 1
     for max_error in dict.fromkeys([request.max_error / spare, request.max_error]):
         best = math.inf
-        for arithmetic, grid, keep in _choices(shapes, request):
+        for arithmetic, grid, keep in _choices(effects, request):
             kept = request.kept_arithmetic if keep else {}
             if arithmetic.bits < kept.get("sum", 0):
                 continue
@@ -83,11 +83,11 @@ def quantise(model: Model, request: FixedRequest) -> FixedModel:
 
 
 def _choices(
-    shapes: Sequence[InputEffect], request: FixedRequest
+    effects: Sequence[InputEffect], request: FixedRequest
 ) -> Iterator[tuple[_Arithmetic, int, bool]]:
     """An arithmetic, a grid for the inputs, and whether earlier scales replace that grid."""
     narrow = _NARROW[-1:] if request.loadable else _NARROW
-    is_whole = all(shape.whole for shape in shapes)
+    is_whole = all(effect.whole for effect in effects)
     coarse, fine = (_COARSE[:1], ()) if is_whole else (_COARSE, _FINE)
     for keep in (True, False) if request.kept_fields else (False,):
         for arithmetics, grids in ((narrow, coarse), (narrow, fine), ((_WIDE,), coarse + fine)):
@@ -134,16 +134,16 @@ def _best_curve(logits: int, bits: int, logit_error: float, request: FixedReques
     return next((c for c in within if c.error + logit_error <= request.max_error), within[-1])
 
 
-def _scale(shape: InputEffect, steps: int) -> float:
-    if shape.whole:
+def _scale(effect: InputEffect, steps: int) -> float:
+    if effect.whole:
         return 1.0
-    size = max(abs(shape.low), abs(shape.high), 1e-200)
-    if shape.edges and not shape.slopes.any():
+    size = max(abs(effect.low), abs(effect.high), 1e-200)
+    if effect.edges and not effect.slopes.any():
         # Decimal and as fine as 32 bits allow, so that an edge is a whole number of steps.
         return 10.0 ** math.floor(math.log10(2e9 / size))
-    if shape.edges:
+    if effect.edges:
         return 2.0 ** math.floor(math.log2(2e9 / size))
-    width = max(shape.high - shape.low, size * 1e-9)
+    width = max(effect.high - effect.low, size * 1e-9)
     scale = 2.0 ** math.floor(math.log2((steps or 2**16) / width))
     fitting = 2.0 ** math.floor(math.log2(32_000 / size))
     if steps == _FILL_INT16 and scale / 4 <= fitting:
@@ -159,33 +159,33 @@ _FIELD_LIMITS = {f"int{bits}_t": 2 ** (bits - 1) - 2 for bits in (16, 32, 64)}
 class _Field:
     """A numeric input as an integer. Its term is measured from the middle of its range."""
 
-    shape: InputEffect
+    effect: InputEffect
     scale: float
     low: int
     high: int
     at_middle: list[Fraction]
 
     @staticmethod
-    def of(shape: InputEffect, grid: int, request: FixedRequest, keep: bool) -> "_Field":
-        name = shape.spec.name
+    def of(effect: InputEffect, grid: int, request: FixedRequest, keep: bool) -> "_Field":
+        name = effect.spec.name
         ctype, scale, ends = request.kept_fields.get(name, [None] * 3) if keep else [None] * 3
-        if ctype is not None and scale is None and not shape.whole:
+        if ctype is not None and scale is None and not effect.whole:
             ctype = None  # It was whole, and no longer is.
         # An edge must lie between two steps, which only a scale chosen for edges ensures.
-        if ctype is None or (shape.edges and (scale or 1) < _scale(shape, grid) / 100):
-            ctype, scale, ends = None, None if shape.whole else _scale(shape, grid), None
-        shape, scale = replace(shape, whole=scale is None), scale or 1.0
-        low, high = math.floor(shape.low * scale), math.ceil(shape.high * scale)
+        if ctype is None or (effect.edges and (scale or 1) < _scale(effect, grid) / 100):
+            ctype, scale, ends = None, None if effect.whole else _scale(effect, grid), None
+        effect, scale = replace(effect, whole=scale is None), scale or 1.0
+        low, high = math.floor(effect.low * scale), math.ceil(effect.high * scale)
         if ctype in _FIELD_LIMITS and name not in request.ranges:
             # The earlier range, or failing that its type, serves while it holds the training range.
             limit = _FIELD_LIMITS[ctype]
             for least, most in filter(None, [ends, (max(low, -limit), min(high, limit))]):
-                if least <= shape.needed[0] * scale and shape.needed[1] * scale <= most:
+                if least <= effect.needed[0] * scale and effect.needed[1] * scale <= most:
                     low, high = least, most
                     break
         middle = Fraction(low + high, 2) / Fraction(scale)
-        pairs = zip(shape.at_zero, shape.slopes, strict=True)
-        return _Field(shape, scale, low, high, [z + Fraction(w) * middle for z, w in pairs])
+        pairs = zip(effect.at_zero, effect.slopes, strict=True)
+        return _Field(effect, scale, low, high, [z + Fraction(w) * middle for z, w in pairs])
 
     @property
     def span(self) -> int:
@@ -199,23 +199,23 @@ class _Field:
     def real_type(self) -> str:
         """A float will do if it is finer than the field, and holds the scale exactly."""
         is_exact = 1e-30 < self.scale < 1e30 and float(np.float32(self.scale)) == self.scale
-        fits = is_exact and self.size < 2**22 and not self.shape.edges
-        return "float" if fits and not self.shape.whole else "double"
+        fits = is_exact and self.size < 2**22 and not self.effect.edges
+        return "float" if fits and not self.effect.whole else "double"
 
     @property
     def slopes(self) -> Floats:
-        return self.shape.slopes / self.scale
+        return self.effect.slopes / self.scale
 
     @property
     def if_missing(self) -> Floats:
-        distance: Floats = self.shape.if_missing - np.array(self.at_middle, float)
+        distance: Floats = self.effect.if_missing - np.array(self.at_middle, float)
         return distance
 
     @property
     def reach(self) -> Floats:
         """How far it can move each logit from its value at the middle."""
-        present = np.abs(self.slopes) * self.span / 2 + np.abs(self.shape.steps).max(axis=0)
-        absent = np.abs(self.if_missing) * self.shape.spec.missing_ok
+        present = np.abs(self.slopes) * self.span / 2 + np.abs(self.effect.steps).max(axis=0)
+        absent = np.abs(self.if_missing) * self.effect.spec.missing_ok
         reach: Floats = np.maximum(present, absent)
         return reach
 
@@ -285,16 +285,16 @@ def _attempt(
         tables={name: _rounded(table, unit) for name, table in tables.items()},
         curve=curve,
         error=logit_error + curve.error,
-        card=_card(model, [field.shape for field in fields]),
+        card=_card(model, [field.effect for field in fields]),
     )
 
 
-def _card(model: Model, shapes: Sequence[InputEffect]) -> FixedCard | None:
+def _card(model: Model, effects: Sequence[InputEffect]) -> FixedCard | None:
     """With unrounded points, the cut-off is a threshold on the logit, and needs no card."""
     card = model.card
     if card is None or card.cutoff is None or not card.is_whole:
         return None
-    edges, points = {shape.spec.name: shape.edges for shape in shapes}, {}
+    edges, points = {effect.spec.name: effect.edges for effect in effects}, {}
     for part in card.parts:
         spec = model.by_name[part.name]
         cases: list[float] = list(spec.codes.values())
@@ -310,31 +310,31 @@ def _number(
     field: _Field, fine_bits: int, unit: float, loadable: bool
 ) -> tuple[FixedNumber, list[Fraction], Floats]:
     """The input's integers, what its term is worth at the middle, and its error in each logit."""
-    shape, span, exact = field.shape, field.span, field.slopes * unit
+    effect, span, exact = field.effect, field.span, field.slopes * unit
     weights = [round(slope * 2**fine_bits) if span else 0 for slope in exact.tolist()]
     offsets = [Fraction(weight * span, 2 ** (fine_bits + 1)) for weight in weights]
     # Rounded: the weight, the product with its fraction (by up to a unit), a bin's entry, and an
     # input that is not whole, which may have been a float first.
     error = (np.abs(np.array(weights) / 2.0**fine_bits - exact) * span / 2 + 1.5) / unit
     as_float = field.size * 2.0**-23 if field.real_type == "float" else 0.0
-    error += 0.0 if shape.whole else np.abs(field.slopes) * (0.5 + as_float)
+    error += 0.0 if effect.whole else np.abs(field.slopes) * (0.5 + as_float)
     distances = zip((field.if_missing * unit).tolist(), offsets, strict=True)
-    firsts = (_first_step(edge, field.scale, shape.whole) for edge in shape.edges)
+    firsts = (_first_step(edge, field.scale, effect.whole) for edge in effect.edges)
     number = FixedNumber(
-        spec=shape.spec,
+        spec=effect.spec,
         scale=field.scale,
-        whole=shape.whole,
+        whole=effect.whole,
         low=field.low,
         high=field.high,
         weights=[weight >> fine_bits for weight in weights],
         fine_weights=[weight % 2**fine_bits for weight in weights],
         real_type=field.real_type,
         if_missing=[round(Fraction(d) + o) for d, o in distances]
-        if shape.spec.missing_ok
+        if effect.spec.missing_ok
         else None,
         edges=[min(max(first, field.low), field.high + 1) for first in firsts],
-        steps=_rounded(shape.steps, unit)
-        if shape.steps.any() or (loadable and shape.edges)
+        steps=_rounded(effect.steps, unit)
+        if effect.steps.any() or (loadable and effect.edges)
         else [],
     )
     return number, offsets, error

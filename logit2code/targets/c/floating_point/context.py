@@ -11,6 +11,7 @@ from logit2code.symbolic.program import Check, Program, express, express_extras
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.c import spelling
 from logit2code.targets.c.fields import Category, Field
+from logit2code.targets.c.floating_point import precision
 from logit2code.targets.c.floating_point.matrix import Matrix
 from logit2code.targets.c.floating_point.precision import Plan
 from logit2code.targets.c.floating_point.printer import CPrinter, TermPrinter
@@ -28,7 +29,7 @@ _DECAY = [0.0068318946, -0.053223576, 0.23945674, -0.69306356, 1.0]
 _POINTS_BUDGET = 400.0
 
 
-def real_context(
+def floating_context(
     model: Model, plan: Plan, names: spelling.Names, fields: Sequence[Field], loadable: bool
 ) -> dict[str, Any]:
     printer = CPrinter(plan, names, fields, Tables(names, False))
@@ -62,6 +63,9 @@ def real_context(
         "libm": sorted(printer.libm | table_printer.libm),
         "caps": plan.caps,
         "sized": bool(sizes),
+        "largest_size": precision.LARGEST_SIZE,
+        "saturated": precision.SATURATED,
+        "error_per_size": precision.ERROR_PER_SIZE,
         "has_block": has_block,
         "growth": [c / 2 ** (halvings * p) for p, c in enumerate(growth[::-1])][::-1],
         "halvings": halvings,

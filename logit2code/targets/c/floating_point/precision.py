@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby, product
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,14 @@ from numpy.typing import NDArray
 from logit2code.errors import UnsupportedError
 from logit2code.model import build, links
 from logit2code.model.centring import narrow_centres, settle
-from logit2code.model.check_rows import HUGE, Space
+from logit2code.model.check_rows import HUGE, Space, check_rows
 from logit2code.model.core import Model
 from logit2code.model.definition import Definition
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
+from logit2code.model.scoring import SumEvaluator
 from logit2code.model.terms import (
     Apply,
     Feature,
@@ -40,10 +41,14 @@ from logit2code.model.terms import (
 from logit2code.targets.c.floating_point.bound import ROUNDING, probability_bound
 from logit2code.targets.c.floating_point.matrix import with_shared_centres
 from logit2code.targets.c.spelling import shortest_float
-from logit2code.targets.printer import narrow_edge
+from logit2code.targets.number_formats import misbinned_inputs
 
 TOLERANCE = 1e-5
 POINTS_LIMIT = 1e6  # points saturate too, since the square of a huge input is past any float
+# With no ranges, the code refuses a row whose terms add up to more than this size, unless its score
+# is saturated. A softmax allows half as much, since the errors of two logits meet in it.
+LARGEST_SIZE = 300.0
+SATURATED, ERROR_PER_SIZE = 16.0, 1e-6
 _ALLOWED = TOLERANCE / 2  # on the trial rows; the rest is for other rows and for the sigmoid
 _FOLDING_BUDGETS = (200.0, 30.0, 12.0, 0.0)
 _COARSENESS = (1e-5, 1e-6, 2e-7)  # a float's half step, as a share of the input's range
@@ -82,7 +87,7 @@ class Plan:
     @cached_property
     def unknown_size(self) -> Linear | None:
         """The summed size of the terms whose inputs have no known range, if two could cancel."""
-        unknown = _without_range(self.model)
+        unknown = without_range(self.model)
         weights: dict[Feature, float] = {}
         for logit in self.model.logits if self.real == "float" else ():
             for feature, weight in logit.groups.single.items():
@@ -106,9 +111,9 @@ def plan_float(model: Model, max_error: float | None, kept_types: Mapping[str, s
             f"`max_error` needs the range of {unknown[0]!r}, which the model does not record; "
             "give it with `ranges`."
         )
-    if _jumps_on_computed_values(model) or _cancels_unknown_sizes(model):
-        return Plan.in_double(model)
     space = Space(model)
+    if _jumps_on_computed_values(model) or _cancels_unknown_sizes(model) or _has_far_edges(space):
+        return Plan.in_double(model)
     with np.errstate(all="ignore"):
         trial = _Trial(model, space)
         wanted, accepted = (max_error, max_error) if max_error else _USUAL_BOUNDS
@@ -122,6 +127,21 @@ def plan_float(model: Model, max_error: float | None, kept_types: Mapping[str, s
                 chosen = replace(plan, bound=bound)
         saturating = filter(trial.saturates, _with_caps(chosen, space) if chosen else ())
         return next(saturating, None) or Plan.in_double(model)
+
+
+def refuses_test_rows(model: Model, plan: Plan) -> bool:
+    """Whether the code's test of its terms' size would cost such a row its score."""
+    if plan.unknown_size is None:
+        return False
+    rows = check_rows(model)
+    logits, sizes = model.logit_values(rows), SumEvaluator(model, [plan.unknown_size])(rows)
+    margins, largest = SATURATED + sizes * ERROR_PER_SIZE, LARGEST_SIZE
+    if model.link == "softmax":
+        unsaturated = (logits.max(axis=1, keepdims=True) - logits < margins).sum(axis=1) > 1
+        largest /= 2
+    else:
+        unsaturated = (np.abs(logits) < margins).any(axis=1)
+    return bool(np.any(unsaturated & (sizes[:, 0] >= largest)))
 
 
 def _input_ranges(model: Definition) -> dict[str, tuple[float, ...]]:
@@ -142,18 +162,26 @@ def _jumps_on_computed_values(model: Model) -> bool:
     return False
 
 
+def _has_far_edges(space: Space) -> bool:
+    """Whether a float would make a bin edge or a special code infinite, or zero."""
+    sizes = (abs(edge) for edges in space.edges.values() for edge in edges if edge)
+    return any(not 1e-37 < size < 1e38 for size in sizes)
+
+
 def _cancels_unknown_sizes(model: Model) -> bool:
     """A large intercept, and no range to tell which input it belongs to."""
     is_large = any(abs(logit.constant) > 40 for logit in model.logits)
-    return is_large and bool(_without_range(model))
+    return is_large and bool(without_range(model))
 
 
-def _without_range(model: Definition) -> set[str]:
+def without_range(model: Definition) -> set[str]:
     return {spec.name for spec in model.inputs if not spec.is_category and spec.typical is None}
 
 
 def _candidates(model: Model, space: Space, kept_types: Mapping[str, str]) -> Iterator[Plan]:
-    unresolved = {spec.name: _wide_type(spec, space) for spec in _misbinned_in_float(model)}
+    unresolved = {
+        spec.name: _wide_type(spec, space) for spec in misbinned_inputs(model, shortest_float)
+    }
     for spec in space.numbers:
         if kept_types.get(spec.name) in ("double", _wide_type(spec, space)):
             unresolved[spec.name] = kept_types[spec.name]
@@ -178,17 +206,6 @@ def _candidates(model: Model, space: Space, kept_types: Mapping[str, str]) -> It
 
 def _wide_type(spec: Input, space: Space) -> str:
     return "int64_t" if spec.whole and max(map(abs, space.ranges[spec.name])) < 2**53 else "double"
-
-
-def _misbinned_in_float(model: Model) -> Iterator[Input]:
-    """The inputs with a training value that a float would put on the wrong side of an edge."""
-    for spec in model.inputs:
-        for edge, value in product(spec.edges, spec.near_edges):
-            limit, inclusive = narrow_edge(edge, shortest_float)
-            narrowed = shortest_float(value)
-            if (narrowed <= limit if inclusive else narrowed < limit) != (value < edge):
-                yield spec
-                break
 
 
 def _with_caps(plan: Plan, space: Space) -> Iterator[Plan]:
