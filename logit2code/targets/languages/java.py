@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 
 from logit2code.errors import UnsupportedError
-from logit2code.model.core import Model
-from logit2code.symbolic.scorer import Scorer
+from logit2code.model.core import Model, require_model
 from logit2code.targets.export import Export
 from logit2code.targets.languages.language import StatementLanguage
 from logit2code.targets.languages.spelling import camel_case, checked_package
@@ -20,7 +19,9 @@ _KEYWORDS = """
 """
 # A class holds 65,535 constants, and the method that fills a table 65,535 bytes.
 _MOST_CONSTANTS = 65_000
-_MOST_LEVELS = 8_000
+_MOST_TEXT_LEVELS, _MOST_NUMERIC_LEVELS = 8_000, 5_500
+_MOST_INPUTS = 9_000  # One constructor marks them all as missing.
+_MOST_TABLES = 5_000
 
 JAVA = StatementLanguage(
     name="java",
@@ -57,19 +58,40 @@ def to_java(
     """`outputs` picks the fields of a result. Without `package`, the class is in none."""
     if package is not None:
         checked_package(package, _KEYWORDS.split())
-    for spec in Scorer.of(model, outputs).model.inputs:
-        if len(spec.levels) > _MOST_LEVELS:
+    require_model(model)
+    _check_inputs(model)
+    export = to_statement_language(JAVA, model, outputs, package=package)
+    _check_constants(model, export)
+    return export
+
+
+def _check_inputs(model: Model) -> None:
+    if len(model.inputs) > _MOST_INPUTS:
+        raise UnsupportedError(
+            f"The model has {len(model.inputs):,} inputs, and a class in Java holds "
+            f"{_MOST_INPUTS:,}; use PMML or ONNX."
+        )
+    for spec in model.inputs:
+        most = _MOST_TEXT_LEVELS if spec.is_text else _MOST_NUMERIC_LEVELS
+        if len(spec.levels) > most:
             raise UnsupportedError(
                 f"{spec.name!r} has {len(spec.levels):,} levels, and a table in Java holds "
-                f"{_MOST_LEVELS:,}; pool the rare ones, or use PMML or ONNX."
+                f"{most:,}; pool the rare ones, or use PMML or ONNX."
             )
-    export = to_statement_language(JAVA, model, outputs, package=package)
-    # Each number takes two constants and each input three. A long table has a class of its own.
+
+
+def _check_constants(model: Model, export: Export) -> None:
+    """A number takes two constants, an input three, and a table in a class of its own eight."""
+    tables = len(re.findall(r"(?m)^    private static final class Table", export.text))
+    if tables > _MOST_TABLES:
+        raise UnsupportedError(
+            f"The scorer has {tables:,} tables, one for each category and class, and a class in "
+            f"Java holds {_MOST_TABLES:,}; use PMML or ONNX."
+        )
     code = re.sub(r"(?m)^ {12}\S+, //.*|//.*", "", export.text)
     numbers = set(re.findall(r"\d+\.\d+(?:e[-+]\d+)?|\de[-+]\d+", code))
-    if 2 * len(numbers) + 3 * len(model.inputs) > _MOST_CONSTANTS:
+    if 2 * len(numbers) + 3 * len(model.inputs) + 8 * tables > _MOST_CONSTANTS:
         raise UnsupportedError(
             f"The scorer has {len(numbers):,} numbers and {len(model.inputs):,} inputs, which is "
             "more than a Java class holds; choose fewer outputs, or use PMML or ONNX."
         )
-    return export

@@ -9,6 +9,7 @@ from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.header import header_lines, quoted
 from logit2code.targets.identifiers import kept_apart
+from logit2code.targets.number_formats import require_exact_labels
 from logit2code.targets.onnx.single_precision import check_single_precision
 
 ONNX_FILE = "score.onnx"
@@ -26,6 +27,7 @@ def to_onnx(
     `precision` is "double" or "float", the type of the tensors of numbers.
     """
     scorer = Scorer.of(model, outputs)
+    require_exact_labels(model)
     if inputs not in ("columns", "matrix"):
         raise Error(f"inputs is {inputs!r}; give 'columns' or 'matrix'.")
     if precision not in ("double", "float"):

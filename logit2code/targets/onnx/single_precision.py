@@ -8,6 +8,7 @@ from logit2code.errors import UnsupportedError
 from logit2code.model.check_rows import Space
 from logit2code.model.core import Model
 from logit2code.model.terms import Level, Value
+from logit2code.targets.number_formats import misbinned_inputs
 
 TOLERANCE = 1e-5
 _ROUNDING = 2.0**-24
@@ -25,6 +26,10 @@ def check_single_precision(model: Model) -> None:
         codes = [] if spec.is_text else [float(level) for level in spec.levels]
         if any(abs(code) >= 2**24 for code in codes) or len(set(map(single, codes))) < len(codes):
             raise UnsupportedError(f"A float cannot hold the codes of {spec.name!r}; use double.")
+    for spec in misbinned_inputs(model, single):
+        raise UnsupportedError(
+            f"A float would put a training value of {spec.name!r} in the wrong bin; use double."
+        )
     count = min(max(_SAMPLE_CELLS // len(model.inputs), 50), 1_000)
     rows = Space(model).sample(np.random.default_rng(0), count)
     exact = model.predict_proba(rows)

@@ -9,6 +9,7 @@ from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.identifiers import kept_apart
 from logit2code.targets.markup import header_comment
+from logit2code.targets.number_formats import require_exact_labels
 from logit2code.targets.pmml.document import Document
 
 PMML_FILE = "score.pmml"
@@ -17,6 +18,7 @@ PMML_FILE = "score.pmml"
 def to_pmml(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
     """`outputs` picks the output fields, as in `to_sql`."""
     scorer = Scorer.of(model, outputs)
+    require_exact_labels(model)
     options = {} if outputs is None else {"outputs": list(scorer.outputs)}
     names = output_names(scorer)
     root = Document(scorer, names).root()

@@ -77,6 +77,7 @@ def entries(spec: Input, node: Lookup) -> dict[Slot, float]:
 class Translator:
     def __init__(self, model: Model, public_names: Iterable[str]) -> None:
         self._inputs, self._taken = model.by_name, {*model.by_name, *public_names}
+        self._conditions = model.all_conditions
         self._lets: dict[Symbol, Expr] = {}
         self._named: dict[Expr, str] = {}
         self.derived: list[Element] = []
@@ -109,12 +110,17 @@ class Translator:
 
     def guard(self, program: Program) -> str:
         """A field that is 0 for a row with a score, and missing for any other."""
-        value = constant(0)
-        for check in reversed([step for step in program.steps if isinstance(step, Check)]):
+        checks = [step for step in program.steps if isinstance(step, Check)]
+        tests: dict[int, list[Element]] = {}
+        for check, condition in zip(checks, self._conditions, strict=True):
             test = self(check.test)
             if check.unless_missing:
                 test = apply("if", self(check.unless_missing), self(check.unless_missing), test)
-            value = apply("if", test, value)
+            tests.setdefault(condition.argument.depth, []).append(test)
+        # A test may raise unless those of the functions inside it have passed, so they come first.
+        value = constant(0)
+        for depth in sorted(tests, reverse=True):
+            value = apply("if", joined("and", tests[depth]), value)
         if markers := [_is_marked(spec) for spec in self._inputs.values() if spec.missing_ok]:
             value = apply("if", apply("equal", joined("sum", markers), 0), value)
         required = [spec.name for spec in self._inputs.values() if not spec.missing_ok]
