@@ -47,6 +47,7 @@ REFUSED = {
     "lm": ("lm(y ~ age, d)", "holds a lm"),
     "mean": (glm("y ~ I(age - mean(age))"), "uses mean"),
     "bins": (glm("y ~ cut(age, 3)"), "give the breaks"),
+    "long": (glm(f"y ~ I({' + '.join(['age'] * 300)})"), "more than 100 operations"),
     "ordinal": ("lrm(grade ~ age, d)", "more than two"),
     "path": ("glmnet(x, d$y, family = 'binomial')", "--penalty"),
 }

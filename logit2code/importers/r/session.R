@@ -27,7 +27,8 @@ quoted <- function(texts) {
 }
 
 # A part that names no column is given by its value.
-tree <- function(e) {
+tree <- function(e, depth = 0) {
+  if (depth > 100) stop("a term chains more than 100 operations; compute it as a column")
   if (!length(setdiff(all.vars(e), c("pi", "T", "F")))) return(list(value = eval(e, baseenv())))
   if (is.name(e)) return(list(name = as.character(e)))
   name <- sub(".*::", "", deparse(e[[1]], backtick = FALSE)[1])
@@ -36,7 +37,8 @@ tree <- function(e) {
                   round = function(x, digits) 0, scale = scale)
     e <- match.call(known[[name]], e)
   }
-  list(call = name, keys = names(e)[-1], arguments = unname(lapply(as.list(e)[-1], tree)))
+  list(call = name, keys = names(e)[-1],
+       arguments = unname(lapply(as.list(e)[-1], tree, depth + 1)))
 }
 
 open_fit <- function(path) {
