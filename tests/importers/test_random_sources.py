@@ -163,7 +163,7 @@ def test_random_functions(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 9])
+@pytest.mark.parametrize("seed", range(2))
 def test_random_formulas_of_r(seed, tmp_path):
     rng = random.Random(seed)
     formula = "y ~ age + " + " + ".join(f"I({expression(R, rng)})" for _ in range(3))
