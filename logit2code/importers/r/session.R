@@ -27,7 +27,8 @@ quoted <- function(texts) {
 }
 
 # A part that names no column is given by its value.
-tree <- function(e) {
+tree <- function(e, depth = 0) {
+  if (depth > 100) stop("a term chains more than 100 operations; compute it as a column")
   if (!length(setdiff(all.vars(e), c("pi", "T", "F")))) return(list(value = eval(e, baseenv())))
   if (is.name(e)) return(list(name = as.character(e)))
   name <- sub(".*::", "", deparse(e[[1]], backtick = FALSE)[1])
@@ -36,7 +37,8 @@ tree <- function(e) {
                   round = function(x, digits) 0, scale = scale)
     e <- match.call(known[[name]], e)
   }
-  list(call = name, keys = names(e)[-1], arguments = unname(lapply(as.list(e)[-1], tree)))
+  list(call = name, keys = names(e)[-1],
+       arguments = unname(lapply(as.list(e)[-1], tree, depth + 1)))
 }
 
 open_fit <- function(path) {
@@ -174,7 +176,13 @@ probabilities <- function(columns, offset = NULL) {
     lrm = predict_lrm(rows),
     multinom = predict(fit, rows, type = "probs"),
     predict(fit, as.matrix(rows), s = penalty, type = "response", newoffset = offset))
-  matrix(answer, nrow(rows))
+  answer <- matrix(answer, nrow(rows))
+  # `predict` overlooks a missing value in a term with no coefficient. The fit left such rows out.
+  if (kind == "glm" && anyNA(coef(fit))) {
+    frame <- model.frame(delete.response(terms(fit)), rows, na.action = na.pass)
+    answer[!complete.cases(frame), ] <- NA
+  }
+  answer
 }
 
 input <- file("stdin", "r")

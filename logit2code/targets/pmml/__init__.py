@@ -9,6 +9,7 @@ from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.identifiers import kept_apart
 from logit2code.targets.markup import header_comment
+from logit2code.targets.number_formats import require_exact_labels
 from logit2code.targets.pmml.document import Document
 
 PMML_FILE = "score.pmml"
@@ -23,6 +24,7 @@ def to_pmml(model: Model, outputs: str | Sequence[str] | None = None) -> Export:
     """
     scorer = Scorer.of(model, outputs)
     refuse_documents(model)
+    require_exact_labels(model)
     options = {} if outputs is None else {"outputs": list(scorer.outputs)}
     names = output_names(scorer)
     root = Document(scorer, names).root()
