@@ -51,7 +51,7 @@ class BuildFile:
         try:
             text = path.read_text("utf-8-sig")
             document = tomllib.loads(text)
-        except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        except (ValueError, RecursionError) as error:
             raise Error(f"{path} is not valid TOML in UTF-8: {error}.") from None
         file = BuildFile(path=path, text=text)
         edges, groups, learned = (file._table(name, document.pop(name, {})) for name in _TABLES)

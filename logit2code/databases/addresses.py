@@ -22,7 +22,8 @@ def scheme_of(place: object) -> str | None:
 def without_password(address: str) -> str:
     scheme, _, rest = address.partition("://")
     rest = re.sub(r"(?<=[?&])\w*(password|pwd)=[^&]*&?", "", rest, flags=re.I).rstrip("?&")
-    return scheme + "://" + re.sub(r"^([^:/@]*):.*@", r"\1@", rest, flags=re.DOTALL)
+    # A user's name may hold an @ too, as on Azure.
+    return scheme + "://" + re.sub(r"^([^:/]*):.*@", r"\1@", rest, flags=re.DOTALL)
 
 
 def mysql_arguments(address: str) -> dict[str, Any]:

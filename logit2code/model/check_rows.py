@@ -18,6 +18,7 @@ from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.terms import (
     Fill,
+    Linear,
     Value,
     raw_edges,
     readable_edge,
@@ -157,15 +158,13 @@ class Space:
     def _ranges(self) -> dict[str, tuple[float, float, float]]:
         """(low, middle, high) of each numeric input."""
         logit = self.model.logits[-1]
-        slopes = {}
-        for feature, weight in logit.weights.items():
-            raw = feature.argument.feature if isinstance(feature, Fill) else feature
-            if isinstance(raw, Value) and abs(weight) > 1e-20:
-                slopes[raw.name] = weight
+        *others, slopes = map(_slopes, self.model.logits)
         ranges = {}
         guessed = []
         for spec in self.numbers:
-            reach = min(1 / abs(slopes.get(spec.name, 1.0)), 1e6)
+            # An input that one class all but ignores may weigh much in another.
+            sizes = [abs(each[spec.name]) for each in (*others, slopes) if spec.name in each]
+            reach = min(1 / max(sizes, default=1.0), 1e6)
             if spec.low is not None and spec.high is not None and spec.typical is not None:
                 # A code such as 999 at an end says nothing of where ordinary values lie.
                 codes, middle = self.codes.get(spec.name, ()), spec.typical
@@ -192,6 +191,16 @@ class Space:
             low, centre, high = ranges[name]
             ranges[name] = (low + step, centre + step, high + step)
         return ranges
+
+
+def _slopes(logit: Linear) -> dict[str, float]:
+    """The weight of each input that is a term as it is, or imputed."""
+    slopes = {}
+    for feature, weight in logit.weights.items():
+        raw = feature.argument.feature if isinstance(feature, Fill) else feature
+        if isinstance(raw, Value) and abs(weight) > 1e-20:
+            slopes[raw.name] = weight
+    return slopes
 
 
 def _edges(model: Model) -> dict[str, list[float]]:

@@ -35,6 +35,7 @@ _SHORTFALL_DECIMALS = 9
 # At its average an input loses nothing, and rounding in float32 must not make that a reason.
 _LEAST_LOSS = 0.001
 _USUAL_REASON_COUNT = 4
+_LARGEST_SCALE = 1e100
 # A class with such a name is hardly the adverse one, however rare it is.
 _FAVOURABLE = re.compile(
     r"good|ok|(fully |re)?paid|approved?|accept(ed)?|pass(ed)?|healthy|alive|survived|normal"
@@ -228,8 +229,10 @@ def _unit_text(feature: Feature, points: Linear) -> str:
 def _check_scale(points: Any, odds: Any, pdo: Any, cutoff: Any, reason_count: Any) -> None:
     given = {"points": points, "odds": odds, "pdo": pdo, "cutoff": cutoff or 0}
     for name, value in given.items():
-        if not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise Error(f"The scorecard's {name} is {value!r:.40}; give a finite number.")
+        if not isinstance(value, numbers.Real) or not abs(value) < _LARGEST_SCALE:
+            raise Error(
+                f"The scorecard's {name} is {value!r:.40}; give a finite number below 1e100."
+            )
         if name in ("odds", "pdo") and value <= 0:
             raise Error(f"The scorecard's {name} is {value}; give a number above 0.")
     if not isinstance(reason_count, numbers.Integral) or int(reason_count) < 0:

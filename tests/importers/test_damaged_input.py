@@ -7,6 +7,7 @@ import re
 import numpy as np
 import printout_samples as printed
 import pytest
+from commands import refuse
 from fuzzing import garbled, unless_refused, without_each
 from importing import loans
 from models import ZOO, with_interval
@@ -172,6 +173,14 @@ def test_garbled_worked_examples(tmp_path):
     survives(read, "age,probability\n50,0.6225\n10,18.2%\n", 15)
 
 
+def test_a_garbled_build_file(tmp_path):
+    text = 'data = "absent.csv"\ntarget = "y"\nl2 = 1.5\n[edges]\na = [1, 2]\n'
+    rng = random.Random(0)
+    for damaged in ["a = " + "[" * 2_000, *(garbled(text, rng) for _ in range(15))]:
+        (tmp_path / "build.toml").write_text(damaged, "utf-8")
+        refuse("build", "--config", tmp_path / "build.toml")
+
+
 def test_a_garbled_mlflow_folder(tmp_path):
     (tmp_path / "model.pkl").touch()
 
@@ -189,6 +198,9 @@ def test_a_garbled_address_is_parsed_without_showing_its_password():
             return mysql_arguments(address)
 
     survives(read, "mysql://ann:secret@db.invalid:3306/loans?charset=utf8mb4", 300)
+    assert (
+        without_password("mysql://ann@bank:secret@db.invalid/x") == "mysql://ann@bank@db.invalid/x"
+    )
     rng = random.Random(0)
     for _ in range(300):
         password = "zz" + garbled("zzzz", rng) + "zz"

@@ -61,7 +61,9 @@ def test_many_logarithms(target):
     assert_verified(ALL_EXPORTERS[target](l2c.from_coefficients(terms, intercept=-6)))
 
 
-@pytest.mark.parametrize("export", [l2c.to_pmml, l2c.to_onnx])
+@pytest.mark.parametrize(
+    "export", [ALL_EXPORTERS[name] for name in [*LANGUAGES_AND_FORMATS, "calculator"]]
+)
 def test_codes_that_a_double_would_merge_are_refused(export):
     spec = Input("branch", (2**60, 2**60 + 1))
     model = Model.assemble([spec], (0, 1), [weighted(all_levels(spec))])
@@ -78,6 +80,25 @@ def test_java_names_its_limits():
         l2c.to_java(Model.assemble([spec], (0, 1), [build.level("code", 1)]))
     with pytest.raises(l2c.UnsupportedError, match="holds 9,000"):
         l2c.to_java(plain(9_001))
+
+
+@pytest.mark.parametrize("form", ["select", "view", "expression"])
+@pytest.mark.parametrize("depth", [6, 12, 23])
+def test_sqlite_runs_a_deep_term_or_it_is_refused_at_export(depth, form):
+    term = build.value("x")
+    for _ in range(depth):
+        term = build.apply("abs", term * 0.9 - 0.3) + build.value("y") * 0.1
+    try:
+        export = l2c.to_sql(Model.assemble([number("x"), number("y")], (0, 1), [term]), form=form)
+    except l2c.UnsupportedError as error:
+        assert "limit of SQLite" in str(error) and depth > 6
+    else:
+        assert_verified(export)
+
+
+def test_sqlite_s_limit_on_columns_is_named():
+    with pytest.raises(l2c.UnsupportedError, match="too many columns"):
+        l2c.to_sql(plain(2_001))
 
 
 def test_onnx_in_float_refuses_to_move_a_training_value_over_an_edge():

@@ -19,6 +19,7 @@ from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.languages.language import StatementLanguage
 from logit2code.targets.languages.printer import LanguagePrinter
 from logit2code.targets.languages.spelling import in_ascii, without_style
+from logit2code.targets.number_formats import require_exact_labels
 from logit2code.targets.rendering import render
 
 _SHARED_NAMES = ("accepts", "fill", "input", "sigmoid", "work")
@@ -61,6 +62,7 @@ def to_statement_language(
 
 def template_context(language: StatementLanguage, scorer: Scorer) -> dict[str, Any]:
     model = scorer.model
+    require_exact_labels(model)
     if language.has_usual_outputs:
         programs = Scorer.of(model, [*default_outputs(model), *scorer.outputs]).programs
     else:

@@ -12,6 +12,7 @@ from logit2code.targets.sql.functions import function
 from logit2code.targets.sql.options import SqlOptions
 from logit2code.targets.sql.query_builder import is_relative
 from logit2code.targets.sql.selftest import selftest
+from logit2code.targets.sql.sqlite_limits import check_sqlite_limits
 
 FILE = "score.sql"
 _CLICKHOUSE_QUERY_BYTES = 262_144
@@ -82,6 +83,8 @@ def to_sql(
     options = {"dialect": ""} | changed_options(request) | {"dialect": request.rules.name}
     remarks = {key: f" in {quoted(column)}" for key, column in request.columns.items()}
     body = _FORMS[form](request)
+    if request.rules.name == "sqlite":
+        check_sqlite_limits(request)
     header = header_lines(model, options, remarks)
     if request.rules.name == "oracle":  # SQL*Plus would ask for a variable
         header = [line.replace("&", "\\u0026") for line in header]
