@@ -229,7 +229,7 @@ def _unit_text(feature: Feature, points: Linear) -> str:
 def _check_scale(points: Any, odds: Any, pdo: Any, cutoff: Any, reason_count: Any) -> None:
     given = {"points": points, "odds": odds, "pdo": pdo, "cutoff": cutoff or 0}
     for name, value in given.items():
-        if not isinstance(value, numbers.Real) or not abs(value) < _LARGEST_SCALE:
+        if not isinstance(value, numbers.Real) or not math.fabs(value) < _LARGEST_SCALE:
             raise Error(
                 f"The scorecard's {name} is {value!r:.40}; give a finite number below 1e100."
             )
