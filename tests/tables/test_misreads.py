@@ -336,7 +336,7 @@ def test_a_sas_transport_file_is_read(monkeypatch):
     need("pyreadstat").write_xport(pl.DataFrame(columns), "data")
     assert trained(Path("data")) == columns
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with asks(r"SAS.*logit2code\[readstat\]"):
+    with pytest.raises(l2c.EngineMissingError, match=r"logit2code\[readstat\]"):
         trained(Path("data"))
 
 
