@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from logit2code.cli import printing, safe_writing, terminal
@@ -27,6 +28,7 @@ def fit(
     safe_writing.check_replaceable(out, [data], force)
     with terminal.progress() as say:
         training = Training.read(data, target, reading, fitting, say)
+        training = replace(training, table=training.table.coded())
         model, table, validation = training.fit(say), training.table, None
         if cv is not None:
             most = _CELLS_VALIDATED // len(table.schema) if table.is_large else table.rows

@@ -7,7 +7,7 @@ import polars as pl
 
 from logit2code.tables.source import Chunk
 
-_MOST_DISTINCT = 2**15
+_MOST_DISTINCT = 2**12
 _LEAST_REPEATS = 4  # on average; with fewer, the codes cost more than they save
 
 

@@ -57,7 +57,7 @@ class FirstPass:
         return Inference(self._source, self._tallies, self._first)
 
     def typed(self, columns: list[ColumnType]) -> Iterator[pl.DataFrame]:
-        """The rows with their types. The cells that were kept are let go on the way."""
+        """The rows with their types, and repeated text as Categorical. It lets go of the cells."""
         coder, options = self._coder, self._source.options
         chunks: Iterable[CodedChunk] = (self._held.popleft() for _ in range(len(self._held)))
         if self._room < 0:
@@ -70,7 +70,8 @@ class FirstPass:
             if name not in chunk.codes:
                 return column.read(chunk.plain, options)
             if name not in values or len(values[name]) < len(distinct):
-                values[name] = column.read(distinct.chunk, options)
+                typed = column.read(distinct.chunk, options)
+                values[name] = typed.cast(pl.Categorical) if typed.dtype == pl.String else typed
             return values[name].gather(chunk.codes[name])
 
         for chunk in chunks:

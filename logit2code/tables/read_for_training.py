@@ -4,7 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from shlex import quote
@@ -55,6 +55,11 @@ class TypedTable:
     @cached_property
     def frame(self) -> pl.DataFrame:
         return pl.concat(self.batches())
+
+    def coded(self) -> "TypedTable":
+        """With its text as Categorical, which a fit reads several times faster."""
+        types = {n: pl.Categorical() if t == pl.String else t for n, t in self.schema.items()}
+        return replace(self, schema=pl.Schema(types))
 
     def sample(self, rows: int) -> pl.DataFrame:
         """About that many rows, drawn from the whole table, and the same ones each time."""
@@ -154,5 +159,6 @@ def _collect(
     if source.options.na:
         markers = ", ".join(map(quote, source.options.na))
         source.note(f"Read {markers} as missing; the exports expect a missing value there instead.")
-    schema = pl.Schema({n: pl.Int64 if n in whole else t for n, t in frame.schema.items()})
+    types = frame.clear().cast({pl.Categorical: pl.String}).schema
+    schema = pl.Schema({n: pl.Int64 if n in whole else t for n, t in types.items()})
     return TypedTable(parts, schema, rows, source.notes)

@@ -189,6 +189,13 @@ def test_automatic_choices_on_a_stream_do_not_depend_on_its_batches(stream, monk
     assert first.predict_proba(stream)[:, 1].sum() == pytest.approx(stream["y"].sum(), rel=1e-8)
 
 
+def test_a_polars_categorical_trains_as_its_text_does():
+    random = np.random.default_rng(0)
+    text = pl.DataFrame({name: random.choice([name, "q", None], 300).tolist() for name in "zb"})
+    y = random.integers(2, size=300)
+    assert l2c.fit(text.cast(pl.Categorical), y).to_json() == l2c.fit(text, y).to_json()
+
+
 def test_batches_may_reuse_one_buffer(monkeypatch):
     monkeypatch.setattr("logit2code.train.data.batches.SAMPLE_ROWS", 500)
     X, y = data.numeric(4_000, 1)

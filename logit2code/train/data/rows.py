@@ -232,7 +232,8 @@ def _input(table: Table, name: str, options: Options) -> TrainingColumn | Packed
     is_coded = name in options.categorical or name in options.groups
     if table.rows > _MOST_CONVERTED_ROWS and not is_coded and _is_packed(source):
         return Packed(source)
-    column = typed_column(source)
+    is_categorical = str(getattr(source, "dtype", "")) == "Categorical"  # of Polars
+    column = _by_its_codes(source) if is_categorical else typed_column(source)
     if not isinstance(column, Coded):
         return _levels(name, _coded(column)) if is_coded else column
     present = [value for value in column.values if not is_missing_value(value)]
@@ -253,6 +254,17 @@ def _input(table: Table, name: str, options: Options) -> TrainingColumn | Packed
     return np.array([np.nan if is_missing_value(v) else v for v in column.values], float)[
         column.codes
     ]
+
+
+def _by_its_codes(column: Any) -> Coded:
+    """A Categorical's codes are shared with other columns, so they are numbered again."""
+    values = column.unique(maintain_order=True)
+    own, codes = (
+        each.to_physical().cast(int).fill_null(-1).to_numpy() for each in (values, column)
+    )
+    places = np.zeros(own.max(initial=0) + 2, np.min_scalar_type(len(own)))
+    places[own] = np.arange(len(own))
+    return Coded(values.to_list(), places.take(codes))
 
 
 def _is_packed(column: Any) -> bool:
