@@ -4,7 +4,6 @@ import math
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,10 +54,7 @@ class Runner:
 
     def representable(self, rows: Rows) -> tuple[Rows, list[int]]:
         """Those that this engine can be given, and their places."""
-        fits = (
-            map(lru_cache(None, typed=True)(partial(self.can_represent, spec)), rows[spec.name])
-            for spec in self.model.inputs
-        )
+        fits = ([self.can_represent(s, value) for value in rows[s.name]] for s in self.model.inputs)
         places = [place for place, row in enumerate(zip(*fits, strict=True)) if all(row)]
         if len(places) == len(rows[self.model.inputs[0].name]):
             return rows, places
