@@ -11,8 +11,9 @@ import numpy as np
 from logit2code.auditing.changes import Change, WeightChange, changes, weight_changes
 from logit2code.errors import DataError
 from logit2code.model import metrics
+from logit2code.model.columns import Codes
 from logit2code.model.core import Model, require_model
-from logit2code.model.frames import Codes, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Input, Label
 from logit2code.model.links import Floats
 from logit2code.model.naming import label_text
@@ -257,7 +258,7 @@ def _data_lines(found: OnData) -> Iterator[str]:
     for flip in found.flips:
         yield (
             f"The decision goes from {label_text(flip.old)} to {label_text(flip.new)} in "
-            f"{counted(flip.rows, 'row')}, on lines such as {listed(flip.lines[:5])}."
+            f"{counted(flip.rows, 'row')}, such as those numbered {listed(flip.lines[:5])}."
         )
     if not found.flips:
         yield "No decision changes."

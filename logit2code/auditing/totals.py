@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logit2code.model.bins import bin_slots
+from logit2code.model.columns import Codes
 from logit2code.model.core import Model
-from logit2code.model.frames import Codes, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.outcomes import as_cases, other_outcomes, outcome_labels

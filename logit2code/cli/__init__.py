@@ -3,6 +3,7 @@
 Nothing here imports NumPy, Polars or sympy until a command runs, so that `--help` is quick.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -39,6 +40,7 @@ _interrupts: list[int] = []
 
 def main() -> NoReturn:
     reserve_little_if_capped()
+    gc.set_threshold(100_000)  # at its default, the collector takes a tenth of a command's time
     signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)

@@ -21,8 +21,9 @@ from logit2code.importers.pipeline_columns import (
     spans,
 )
 from logit2code.model import build
+from logit2code.model.columns import Coded
 from logit2code.model.evaluate import Evaluator
-from logit2code.model.frames import Coded, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import MISSING, UNSEEN, Input, Label, Other, Slot
 from logit2code.model.links import Floats
 from logit2code.model.terms import (

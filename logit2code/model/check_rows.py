@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logit2code.model.check_documents import check_documents, ordinary_documents
+from logit2code.model.columns import Coded
 from logit2code.model.core import Model
-from logit2code.model.frames import Coded, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.terms import (

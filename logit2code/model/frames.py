@@ -1,37 +1,27 @@
 """Users' tables, of any library, as NumPy columns."""
 
-import math
-import numbers
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logit2code.errors import DataError
-from logit2code.model.inputs import BARE_TEXT, MISSING, UNSEEN, Input
+from logit2code.model.columns import (
+    Coded,
+    Codes,
+    as_coded,
+    as_documents,
+    as_number,
+    plain_value,
+    slot_codes,
+    typed_column,
+)
+from logit2code.model.inputs import BARE_TEXT, Input
 from logit2code.model.links import Floats
-
-Codes = NDArray[np.intp]
-
-_MANY_ROWS = 4_096
-
-
-@dataclass(frozen=True)
-class Coded:
-    """A column as its distinct values (plain Python, None for missing) and an index a row."""
-
-    values: list[Any]
-    codes: Codes
-
-    def __len__(self) -> int:
-        return len(self.codes)
 
 
 class Table:
@@ -133,11 +123,11 @@ class Table:
         """A numeric input: NaN where it is missing, infinity where it is not a number."""
         source = self.source(name)
         if isinstance(source, list) and float in map(type, source):
-            return np.array([v if type(v) is float else _number(_plain(v)) for v in source])
+            return np.array([v if type(v) is float else as_number(plain_value(v)) for v in source])
         column = typed_column(source)
         if not isinstance(column, Coded):
             return column
-        values = np.array([_number(value) for value in column.values], dtype=float)
+        values = np.array([as_number(value) for value in column.values], dtype=float)
         if len(values) > 2 and all(isinstance(value, str) and value for value in column.values):
             raise DataError(
                 f"The input {name!r} must hold numbers, but holds only text such as "
@@ -150,15 +140,15 @@ class Table:
 
     def slots(self, spec: Input) -> Codes:
         """A category input as `spec.codes`, with one code more for a value of the wrong type."""
-        return _slots(spec, self.source(spec.name)).astype(np.intp)
+        return slot_codes(spec, self.source(spec.name)).astype(np.intp)
 
     def documents(self, name: str) -> NDArray[np.object_]:
         """A document input: None where it is missing, or is not text."""
         source = self.source(name)
         if not isinstance(source, list):
             coded = self.coded(name)
-            return _documents(coded.values)[coded.codes]
-        return _documents(source)
+            return as_documents(coded.values)[coded.codes]
+        return as_documents(source)
 
     def read(self, inputs: Iterable[Input]) -> dict[str, NDArray[Any]]:
         """The inputs' columns. They are kept, so a Table is cheap to score a second time."""
@@ -171,13 +161,8 @@ class Table:
 
     def _input(self, spec: Input) -> NDArray[Any]:
         if spec.is_category:
-            return _slots(spec, self.source(spec.name))
+            return slot_codes(spec, self.source(spec.name))
         return self.documents(spec.name) if spec.is_document else self.numbers(spec.name)
-
-
-def _documents(values: list[Any]) -> NDArray[np.object_]:
-    texts = (value if isinstance(value, str) else None for value in values)
-    return np.fromiter(texts, object, len(values))
 
 
 def is_bare_text(data: Any) -> bool:
@@ -185,115 +170,8 @@ def is_bare_text(data: Any) -> bool:
     is_column = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
     if not is_column or not len(data):
         return False
-    values = (value for value in map(_plain, data) if value is not None)
+    values = (value for value in map(plain_value, data) if value is not None)
     return isinstance(next(values, ""), str)
-
-
-def typed_column(column: Any) -> NDArray[Any] | Coded:
-    """Any one-dimensional column as a numeric array or as Coded values."""
-    if isinstance(column, Coded):
-        return column
-    library = type(column).__module__.partition(".")[0]
-    if library == "pyarrow":
-        import polars
-
-        return typed_column(polars.Series(column))
-    if library == "polars":
-        return _polars_column(column)
-    if library == "pandas":
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            return np.asarray(column.to_numpy())
-        if column.dtype.kind in "biuf":
-            return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-        return _pandas_column(column)
-    if isinstance(column, np.ma.MaskedArray):
-        column = column.tolist()
-    if isinstance(column, np.ndarray):
-        if column.dtype.kind in "biuf":
-            return np.asarray(column)
-        column = list(column) if column.dtype.kind in "mM" else column.tolist()
-    if set(map(type, column)) in ({float}, {int, float}):
-        return np.array(column, dtype=float)
-    try:
-        places = {value: place for place, value in enumerate(dict.fromkeys(column))}
-    except TypeError as error:
-        raise DataError(f"A column holds more than one value a row ({error}).") from error
-    codes = np.fromiter(map(places.__getitem__, column), np.intp, len(column))
-    return Coded([_plain(value) for value in places], codes)
-
-
-def as_coded(column: NDArray[Any] | Coded) -> Coded:
-    if isinstance(column, Coded):
-        return column
-    values, codes = np.unique(column, return_inverse=True)
-    return Coded([_plain(value) for value in values.tolist()], codes)
-
-
-def _polars_column(column: Any) -> NDArray[Any] | Coded:
-    import polars
-
-    if column.dtype == polars.Boolean and not column.null_count():
-        return np.asarray(column.to_numpy())
-    if column.dtype.is_decimal() or column.dtype in (polars.Boolean, polars.Null):
-        column = column.cast(polars.Float64)
-    if column.dtype.is_numeric():
-        exact = column.cast(polars.Float64) if column.null_count() else column
-        return np.asarray(exact.to_numpy())
-    if column.dtype not in (polars.String, polars.Categorical, polars.Enum):
-        return typed_column(column.to_list())
-    text = column.cast(polars.String)
-    values = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(polars.Enum(values)).to_physical().cast(polars.Int64).fill_null(len(values))
-    return Coded(values.to_list() + [None] * bool(text.null_count()), codes.to_numpy())
-
-
-def _pandas_column(column: Any) -> Coded:
-    pandas = sys.modules["pandas"]
-    holds_objects = column.dtype == object or getattr(column.dtype, "storage", "") == "python"
-    if holds_objects and len(column) > _MANY_ROWS:
-        # Equal texts are usually one object, and an address is far quicker to hash than a text.
-        objects = np.asarray(column.array)
-        addresses = np.frombuffer(objects.tobytes(), np.intp)
-        if len(pandas.unique(addresses[:_MANY_ROWS])) < _MANY_ROWS // 4:
-            codes, distinct = pandas.factorize(addresses)
-            examples = np.empty(len(distinct), np.intp)
-            examples[codes] = np.arange(len(codes))
-            merged = _factorized(pandas.Series(objects[examples], dtype=object))
-            return Coded(merged.values, merged.codes.take(codes))
-    return _factorized(column)
-
-
-def _factorized(column: Any) -> Coded:
-    codes, distinct = column.factorize()
-    missing = codes < 0
-    codes[missing] = len(distinct)
-    return Coded([*map(_plain, distinct.tolist()), *[None] * bool(missing.any())], codes)
-
-
-def _slots(spec: Input, column: Any) -> NDArray[np.unsignedinteger[Any]]:
-    """In the narrowest type that holds them, since writing them out is much of the work."""
-    dtype = np.min_scalar_type(len(spec.codes))
-    polars = sys.modules.get("polars")
-    if (
-        polars
-        and spec.is_text
-        and isinstance(column, polars.Series)
-        and column.dtype == polars.String
-    ):
-        # The levels are known, so they need not be found first.
-        known = column.cast(_enum_of(spec.levels), strict=False).to_physical()
-        if not known.null_count():
-            return np.asarray(known.to_numpy(), dtype)
-        codes, others = known.fill_null(0).to_numpy().astype(dtype), known.is_null()
-        codes[others.to_numpy()] = _slots(spec, typed_column(column.filter(others)))
-        return np.asarray(codes)
-    coded = as_coded(typed_column(column))
-    return np.array([_slot(spec, value) for value in coded.values], dtype).take(coded.codes)
-
-
-@lru_cache(maxsize=256)
-def _enum_of(levels: tuple[str, ...]) -> Any:
-    return sys.modules["polars"].Enum(levels)
 
 
 def _is_single(value: Any) -> bool:
@@ -341,38 +219,6 @@ def _any_frame(data: Any) -> Any:
             f"A {type(data).__name__} is not a table; pass a pandas, Polars or Arrow table, "
             "a dict of columns, records or a dense 2-D array."
         ) from error
-
-
-def _plain(value: Any) -> Any:
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if type(value).__name__ == "Interval":  # from pandas.cut
-        return str(value)
-    if isinstance(value, np.number | np.bool_ | np.str_) and not isinstance(value, np.timedelta64):
-        value = value.item()
-    elif isinstance(value, Decimal):
-        value = float(value)
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
-def _is_number(value: Any) -> bool:
-    is_real = isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
-    return is_real and abs(value) <= sys.float_info.max
-
-
-def _number(value: Any) -> float:
-    if value is None or (isinstance(value, str) and not value):
-        return math.nan
-    return float(value) if _is_number(value) else math.inf
-
-
-def _slot(spec: Input, value: Any) -> int:
-    codes = spec.codes
-    if value is None or (value == "" and value not in codes):
-        return codes[MISSING]
-    if isinstance(value, str) if spec.is_text else _is_number(value):
-        return codes.get(value, codes[UNSEEN])
-    return len(codes)
 
 
 def describe_numbers(name: str, values: Floats, *, missing_ok: bool = False) -> Input:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import DataError
+from logit2code.model.columns import Coded, Codes
 from logit2code.model.definition import Definition
-from logit2code.model.frames import Coded, Codes, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import MISSING, Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import label_text

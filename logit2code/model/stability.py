@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from logit2code.model import metrics
 from logit2code.model.bins import bin_slots
+from logit2code.model.columns import Coded, Codes
 from logit2code.model.core import Model
 from logit2code.model.definition import Bands, Baseline
-from logit2code.model.frames import Coded, Codes, Table
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.terms import Linear, above, raw_edges, raw_input, special_codes

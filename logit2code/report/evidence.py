@@ -9,8 +9,9 @@ import numpy as np
 
 from logit2code.errors import DataError
 from logit2code.model import metrics
+from logit2code.model.columns import Codes
 from logit2code.model.core import Model
-from logit2code.model.frames import Codes, Table, describe_numbers
+from logit2code.model.frames import Table, describe_numbers
 from logit2code.model.links import Floats
 from logit2code.model.outcomes import as_cases, has_trials, other_outcomes, outcome_labels
 from logit2code.model.terms import special_codes

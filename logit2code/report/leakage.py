@@ -3,7 +3,8 @@
 import numpy as np
 
 from logit2code.model import metrics
-from logit2code.model.frames import Codes, Table
+from logit2code.model.columns import Codes
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.stability import binned, quantile_edges
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from logit2code.model import metrics
 from logit2code.model.bins import bin_slots
-from logit2code.model.frames import Coded, Codes, Table
+from logit2code.model.columns import Coded, Codes
+from logit2code.model.frames import Table
 from logit2code.model.naming import label_text
 from logit2code.model.stability import quantile_edges
 from logit2code.model.text_table import TextTable

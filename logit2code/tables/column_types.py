@@ -173,9 +173,9 @@ class Inference:
             raise error_value(tally.name, cell)
         if cell := tally.first.get("long"):
             raise DataError(
-                f"Column {tally.name!r} has a cell of over {LONGEST_LEVEL:,} characters on line "
-                f"{cell.line}, too long for a level; shorten it, or pass --skip-lines {cell.line} "
-                f"or --drop {quote(tally.name)}."
+                f"Column {tally.name!r} has a cell of over {LONGEST_LEVEL:,} characters on "
+                f"{cell.unit} {cell.line}, too long for a level; shorten it, or pass "
+                f"--skip-lines {cell.line} or --drop {quote(tally.name)}."
             )
 
     def _check_numbers(self, tally: Tally, mark: Mark) -> None:

@@ -17,7 +17,7 @@ from logit2code.model.output_names import TEXT_OUTPUTS
 from logit2code.model.outputs import reference
 from logit2code.tables import InputReader
 from logit2code.tables.database import DatabaseSource
-from logit2code.tables.source import Chunk, line_range
+from logit2code.tables.source import Chunk
 from logit2code.targets.export import Export
 from logit2code.targets.sql import forms, syntax, to_sql
 from logit2code.targets.sql.options import SqlOptions
@@ -99,7 +99,7 @@ class _PairedRows:
         for frame in source.connection.batches(columns, f"(\n{query}\n)"):
             cells = frame[:, : len(inputs)]
             cells.columns = list(reader.columns.values())
-            self._compare(reader.read(Chunk(cells, line_range(self.rows + 1, len(cells)))), frame)
+            self._compare(reader.read(Chunk.of_rows(cells, self.rows + 1)), frame)
             self.rows += len(frame)
             for name, totals in self._totals.items():
                 values = frame[name].drop_nulls().to_numpy()

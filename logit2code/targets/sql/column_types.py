@@ -93,8 +93,11 @@ def can_hold(kind: Kind, spec: Input, value: Any) -> bool:
     if spec.is_document:
         return True
     if isinstance(value, str) and spec.is_text:
-        lost = value in trimmed_levels(spec, kind) or (kind == "padded" and value.endswith(" "))
-        return value in spec.codes or not lost
+        if value in spec.codes:  # first, as the trimmed levels take long to find among thousands
+            return True
+        return value not in trimmed_levels(spec, kind) and not (
+            kind == "padded" and value.endswith(" ")
+        )
     if isinstance(value, str):
         return kind == "unknown"
     return kind not in ("small", "boolean", "money") or bool(abs(value) < 1e13)

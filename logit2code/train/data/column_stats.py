@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import DataError
+from logit2code.model.columns import Coded
 from logit2code.model.definition import MAX_CLASSES, MAX_LEVELS
-from logit2code.model.frames import Coded
 from logit2code.model.inputs import MISSING, Label, Slot
 from logit2code.model.links import Floats
 from logit2code.model.naming import find_label

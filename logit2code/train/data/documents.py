@@ -8,7 +8,7 @@ from itertools import chain, count
 import numpy as np
 
 from logit2code.model.alphabet import Alphabet, words_of
-from logit2code.model.frames import Coded
+from logit2code.model.columns import Coded
 from logit2code.model.links import Floats
 from logit2code.model.vectorizer import Places, Vectorizer, WordMatrix, phrases
 

@@ -52,9 +52,9 @@ class Moments:
         sums[0] = each.sum()
         if np.isnan(low).any():
             low, high = _down(np.fmin, block), _down(np.fmax, block)
-            gaps = np.isnan(block)
-            sums[0], sums[1] = each @ ~gaps, each @ gaps
-            shifted = np.where(gaps, 0.0, shifted)
+            missing = np.isnan(block)
+            sums[0], sums[1] = each @ ~missing, each @ missing
+            shifted = np.where(missing, 0.0, shifted)
         sums[2] = each @ shifted
         sums[3] = _squares(shifted) if weights is None else weights @ np.square(shifted)
         return Moments(low, high, whole, sums)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logit2code.errors import DataError
-from logit2code.model.frames import Coded, Table, as_coded, typed_column
+from logit2code.model.columns import Coded, as_coded, typed_column
+from logit2code.model.frames import Table
 from logit2code.model.inputs import Label
 from logit2code.model.links import Floats
 from logit2code.model.outcomes import checked_weights, split_trials, twice
@@ -188,11 +189,11 @@ def read_labels(table: Table, y: Any, classes: Sequence[Label]) -> NDArray[Any]:
 def read_target(table: Table, y: Any) -> Coded:
     target = _coded(_beside(table, y, "target"))
     if (
-        gaps := int(np.count_nonzero(_gaps(target)))
+        missing := int(np.count_nonzero(_is_missing(target)))
         if any(map(is_missing_value, target.values))
         else 0
     ):
-        raise DataError(f"The target is missing in {gaps:,} of the rows; drop those rows.")
+        raise DataError(f"The target is missing in {missing:,} of the rows; drop those rows.")
     return target
 
 
@@ -244,8 +245,7 @@ def _input(table: Table, name: str, options: Options) -> TrainingColumn | Packed
     is_coded = name in options.categorical or name in options.groups
     if table.rows > _MOST_CONVERTED_ROWS and not is_coded and _is_packed(source):
         return Packed(source)
-    is_categorical = str(getattr(source, "dtype", "")) == "Categorical"  # of Polars
-    column = _by_its_codes(source) if is_categorical else typed_column(source)
+    column = typed_column(source)
     if not isinstance(column, Coded):
         return _levels(name, _coded(column)) if is_coded else column
     present = [value for value in column.values if not is_missing_value(value)]
@@ -273,17 +273,6 @@ def _documents(name: str, column: Coded, longest: int) -> Documents:
         if not isinstance(value, str | None):
             raise DataError(f"The free text {name!r} holds {value!r:.40}; make it all text.")
     return Documents(column.values, column.codes, longest)
-
-
-def _by_its_codes(column: Any) -> Coded:
-    """A Categorical's codes are shared with other columns, so they are numbered again."""
-    values = column.unique(maintain_order=True)
-    own, codes = (
-        each.to_physical().cast(int).fill_null(-1).to_numpy() for each in (values, column)
-    )
-    places = np.zeros(own.max(initial=0) + 2, np.min_scalar_type(len(own)))
-    places[own] = np.arange(len(own))
-    return Coded(values.to_list(), places.take(codes))
 
 
 def _is_packed(column: Any) -> bool:
@@ -328,7 +317,7 @@ def _is_whole(column: Floats) -> bool:
     return bool((column == np.rint(column)).all())
 
 
-def _gaps(column: TrainingColumn | Packed) -> NDArray[np.bool_]:
+def _is_missing(column: TrainingColumn | Packed) -> NDArray[np.bool_]:
     if isinstance(column, Documents):  # an empty document is not missing
         return np.array([value is None for value in column.values], bool)[column.codes]
     if isinstance(column, Coded):
@@ -339,6 +328,6 @@ def _gaps(column: TrainingColumn | Packed) -> NDArray[np.bool_]:
 def _complete(rows: Rows, names: Sequence[str]) -> Rows:
     incomplete = np.zeros(len(rows), bool)
     for name in names:
-        incomplete |= _gaps(rows.columns[name])
+        incomplete |= _is_missing(rows.columns[name])
     count = int(np.count_nonzero(incomplete))
     return replace(rows, keep=np.flatnonzero(~incomplete), incomplete=count) if count else rows

@@ -28,7 +28,8 @@ class Dense(NamedTuple):
     scale: float = 1.0
     # Quicker ways to the Linear's values.
     plain: bool = False  # an input just as it came
-    gap: tuple[str, float | None] | None = None  # an input and its imputed value, or None: its flag
+    # An input and the value that it is imputed with, or None for its indicator of being missing.
+    imputed: tuple[str, float | None] | None = None
     lookup: tuple[Partition, Floats] | None = None  # a value for each group
     never_negative: bool = False  # a negative weight would reverse a trend that was asked for
     information_value: float = 0.0  # of a weight of evidence

@@ -89,8 +89,8 @@ class _Planner:
             found = survey.spreads[name]
             if not found.present:
                 return Input(name)
-            gaps, mean = found.missing > 0, self._ordinary_mean(name, found.mean)
-            return Input(name, (), gaps, False, found.low, found.high, mean, found.whole)
+            missing, mean = found.missing > 0, self._ordinary_mean(name, found.mean)
+            return Input(name, (), missing, False, found.low, found.high, mean, found.whole)
         counts = survey.levels[name]
         levels: list[Any] = [level for level in counts if level is not MISSING]
         levels.sort()
@@ -220,8 +220,8 @@ class _Planner:
                 "is an id, or pool its levels with min_frequency."
             )
         if spec.missing_ok:
-            gaps = counted(by_slot[spec.codes[MISSING]], "row")
-            self._notes.append(f"{name!r} is missing in {gaps}: missing is a level of its own.")
+            missing = counted(by_slot[spec.codes[MISSING]], "row")
+            self._notes.append(f"{name!r} is missing in {missing}: missing is a level of its own.")
         counts = [sum(by_slot[slot] for slot in group) for group in groups]
         partition = Partition(spec, None, groups, counts, [spec.codes[UNSEEN]] * spec.unseen_ok)
         reference = None
@@ -254,8 +254,8 @@ class _Planner:
             return
         self._note_absent_codes(name, cuts, averaged, "gets the average weight")
         if spec.missing_ok:
-            gaps = counted(by_slot[-1], "row")
-            self._notes.append(f"{name!r} is missing in {gaps}: missing is a bin of its own.")
+            missing = counted(by_slot[-1], "row")
+            self._notes.append(f"{name!r} is missing in {missing}: missing is a bin of its own.")
         counts = [float(by_slot[group].sum()) for group in groups]
         partition = Partition(spec, cuts, groups, counts, averaged)
         if self._options.l2 and min(counts) < fewest_trusted_rows(self._survey.weight) < max(
@@ -296,15 +296,17 @@ class _Planner:
         elif spread.varies and spec.missing_ok:
             fill = self._median(name)
             self._add_scaled(
-                name, place, self._ordinary(spec), _filled(spread, fill), gap=(name, fill)
+                name, place, self._ordinary(spec), _filled(spread, fill), imputed=(name, fill)
             )
         elif spread.varies:
             self._add_scaled(name, place, build.value(name), spread, plain=True)
         if spec.missing_ok:
-            gaps = self._survey.spreads[name].missing
-            self._add_flag(place, build.is_missing(build.value(name)), gaps, gap=(name, None))
+            missing = self._survey.spreads[name].missing
+            self._add_flag(
+                place, build.is_missing(build.value(name)), missing, imputed=(name, None)
+            )
             self._notes.append(
-                f"{name!r} is missing in {counted(gaps, 'row')}: those are read as the median, "
+                f"{name!r} is missing in {counted(missing, 'row')}: those are read as the median, "
                 f"{self._median(name):.10g}, with a weight of their own."
             )
 

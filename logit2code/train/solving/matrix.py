@@ -95,7 +95,9 @@ class _Batch:
         self._plain = [column.text for column in design.dense if column.plain]
         self._others = design.dense[len(self._plain) :]
         self._shifts = design.shifts if design.shifts.any() else None
-        computed = [column.linear for column in self._others if not (column.lookup or column.gap)]
+        computed = [
+            column.linear for column in self._others if not (column.lookup or column.imputed)
+        ]
         self._terms = TermReader(computed, design.inputs, rows)
         self._looked_up = [
             column.lookup and column.lookup[0].codes(rows) for column in self._others
@@ -146,8 +148,8 @@ class _Batch:
         evaluate, rest = self._terms.evaluator(at), columns[len(self._plain) :]
         last_read: tuple[str, Any] = ("", None)  # an input's flag follows its filled column
         for row, column, codes in zip(rest, self._others, self._looked_up, strict=True):
-            if column.gap is not None:
-                name, fill = column.gap
+            if column.imputed is not None:
+                name, fill = column.imputed
                 if last_read[0] != name:
                     last_read = name, self._rows.values(name, at)
                 row[:] = last_read[1]

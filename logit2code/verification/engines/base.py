@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from logit2code.errors import EngineError, EngineMissingError, Error
-from logit2code.extras import library as library
 from logit2code.model.check_rows import Rows, check_rows
 from logit2code.model.inputs import Input
 from logit2code.targets.export import Export

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import EngineError, EngineMissingError
+from logit2code.extras import library
 from logit2code.model.links import Floats
 from logit2code.targets.rendering import render
-from logit2code.verification.engines.base import TIME_LIMIT, library, program, run_program
+from logit2code.verification.engines.base import TIME_LIMIT, program, run_program
 
 _SECTIONS = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 _RESULT_TYPES = {"float": "<f4", "double": "<f8", "uint16_t": "<u2"}

@@ -16,10 +16,11 @@ from typing import Any
 
 from logit2code.databases.addresses import connecting, mysql_arguments
 from logit2code.errors import EngineError, EngineMissingError, Error
+from logit2code.extras import library
 from logit2code.targets.sql import syntax
 from logit2code.targets.sql.dialects import DIALECTS, Dialect
 from logit2code.verification.engines import servers
-from logit2code.verification.engines.base import library, program
+from logit2code.verification.engines.base import program
 
 Columns = Mapping[str, tuple[str, Sequence[Any]]]  # name to SQL type and values
 Result = tuple[list[str], list[tuple[Any, ...]]]  # column names and rows

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from logit2code.errors import EngineError, Error
+from logit2code.extras import library
 from logit2code.model.check_rows import Rows
 from logit2code.model.inputs import Input
 from logit2code.symbolic.scorer import Scorer
@@ -14,7 +15,7 @@ from logit2code.targets.export import Export
 from logit2code.targets.onnx import MATRIX, tensor_names
 from logit2code.targets.onnx.single_precision import TOLERANCE
 from logit2code.verification.compare import Answers
-from logit2code.verification.engines.base import Runner, by_output, has_its_type, library
+from logit2code.verification.engines.base import Runner, by_output, has_its_type
 
 
 class OnnxRunner(Runner):

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from logit2code.errors import EngineError, Error
+from logit2code.extras import library
 from logit2code.model.check_rows import Rows
 from logit2code.model.inputs import Input
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.pmml import output_names
 from logit2code.verification.compare import Answers
-from logit2code.verification.engines.base import Runner, by_output, has_its_type, library, program
+from logit2code.verification.engines.base import Runner, by_output, has_its_type, program
 
 _MODULES = {"pypmml": "pypmml", "jpmml": "jpmml_evaluator"}
 _REFUSAL = re.compile("UndefinedResultException|^None$")
