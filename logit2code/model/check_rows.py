@@ -301,10 +301,11 @@ def plain_rows(
     rows = {}
     for name, column in columns.items():
         if isinstance(column, Coded):
-            values = (column.values[code] for code in column.codes[chosen].tolist())
-            rows[name] = [
-                v if isinstance(v, str | int | float | None) else math.inf for v in values
-            ]
+            held, codes = np.unique(column.codes[chosen], return_inverse=True)
+            values = (column.values[code] for code in held.tolist())
+            plain = [v if isinstance(v, str | int | float | None) else math.inf for v in values]
+            rows[name] = np.array(plain, object)[codes].tolist()
         else:
-            rows[name] = [None if value != value else value for value in column[chosen].tolist()]
+            numbers = column[chosen]
+            rows[name] = np.where(numbers != numbers, np.array(None), numbers).tolist()
     return rows

@@ -76,11 +76,11 @@ class Input:
     def is_number(self) -> bool:
         return not (self.levels or self.is_document)
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         return self.is_document or (self.is_category and isinstance(self.levels[0], str))
 
-    @property
+    @cached_property
     def is_flag(self) -> bool:
         """Whether it held only 0 and 1, so that users may well store it as a boolean."""
         if self.is_category:

@@ -4,6 +4,7 @@ import math
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress, count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,13 +50,19 @@ class Runner:
 
     def test_rows(self) -> Rows:
         made = check_rows(self.model, resolution=self.resolution)
-        return {s.name: [self.snap(s, value) for value in made[s.name]] for s in self.model.inputs}
+
+        def snapped(spec: Input, values: list[Any]) -> list[Any]:
+            # Most of a column is one object. Equal values would not do, since 1 == 1.0 == True.
+            distinct = dict(zip(map(id, values), values, strict=True))
+            nearest = {key: self.snap(spec, value) for key, value in distinct.items()}
+            return list(map(nearest.__getitem__, map(id, values)))
+
+        return {spec.name: snapped(spec, made[spec.name]) for spec in self.model.inputs}
 
     def representable(self, rows: Rows) -> tuple[Rows, list[int]]:
         """Those that this engine can be given, and their places."""
-        fits = ([self.can_represent(s, value) for value in rows[s.name]] for s in self.model.inputs)
-        places = [place for place, row in enumerate(zip(*fits, strict=True)) if all(row)]
-        if len(places) == len(rows[self.model.inputs[0].name]):
+        places = places_where(self.can_represent, self.model.inputs, rows)
+        if len(places) == len(next(iter(rows.values()))):
             return rows, places
         return {name: [values[place] for place in places] for name, values in rows.items()}, places
 
@@ -66,6 +73,17 @@ class Runner:
     def run(self, rows: Rows, folder: Path) -> Answers:
         """Score the rows, with `folder` for scratch files."""
         raise NotImplementedError
+
+
+def places_where(
+    holds: Callable[[Input, Any], bool], inputs: Sequence[Input], rows: Rows
+) -> list[int]:
+    """The rows in which it holds of every value. It is asked once for each distinct value."""
+    failed: set[int] = set()
+    for spec in inputs:
+        if unfit := {value for value in set(rows[spec.name]) if not holds(spec, value)}:
+            failed.update(compress(count(), map(unfit.__contains__, rows[spec.name])))
+    return [place for place in range(len(rows[inputs[0].name])) if place not in failed]
 
 
 def recorded(request_type: Callable[..., T], export: Export) -> T:

@@ -60,7 +60,7 @@ class CRunner(Runner):
     def check_data(self, rows: Rows) -> None:
         scored = ~np.isnan(self.model.logit_values(rows)[:, 0])
         for name, values in rows.items():
-            for value in compress(values, scored):
+            for value in dict.fromkeys(compress(values, scored)):
                 if not self._layout.can_represent(self._fields[name], value):
                     ctype = self._fields[name].ctype
                     raise EngineError(

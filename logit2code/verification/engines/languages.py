@@ -26,6 +26,7 @@ from logit2code.verification.engines.base import (
     Runner,
     by_output,
     has_its_type,
+    places_where,
     program,
     run_program,
 )
@@ -142,9 +143,8 @@ class PythonRunner(LanguageRunner):
         self, rows: Rows, columns: list[str], answers: list[list[Any]], folder: Path
     ) -> None:
         """Run as a script on the same rows, it must write them back with the same answers."""
-        inputs, cases = self.model.inputs, list(zip(*rows.values(), strict=True))
-        places = [at for at, case in enumerate(cases) if all(map(_fits_csv, inputs, case))]
-        places = places[:_SCRIPT_ROWS]
+        cases = list(zip(*rows.values(), strict=True))
+        places = places_where(_fits_csv, self.model.inputs, rows)[:_SCRIPT_ROWS]
         lines = [[*rows, _EXTRA], *([*map(_input_text, cases[at]), _EXTRA] for at in places)]
         with (folder / "rows.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, quoting=csv.QUOTE_ALL).writerows(lines)
@@ -152,7 +152,8 @@ class PythonRunner(LanguageRunner):
         with (folder / "scored.csv").open(encoding="utf-8", newline="") as file:
             written = list(csv.reader(file))
         added = [columns, *(list(map(_text, answers[at])) for at in places)]
-        wanted = (list(map(defused, line + more)) for line, more in zip(lines, added, strict=True))
+        safe = cache(defused)
+        wanted = (list(map(safe, line + more)) for line, more in zip(lines, added, strict=True))
         for found, right in zip_longest(written, wanted):
             if found != right:
                 raise EngineError(f"its script disagrees: {found!r:.300} is not {right!r:.300}")
