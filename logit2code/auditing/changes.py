@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logit2code.model.core import Model
+from logit2code.model.input_tables import input_tables
 from logit2code.model.inputs import Input, Label
 from logit2code.model.naming import INTERCEPT, label_text, named_terms
 from logit2code.model.scorecard import scale_text
@@ -38,6 +39,10 @@ def changes(old: Model, new: Model) -> Iterator[Change]:
         yield Change(f"The inputs' order is now {listed(after)}; it was {listed(before)}.", True)
     for name in before:
         yield from _input_changes(old.by_name[name], new.by_name[name])
+    binned = old.woe_coefficients.keys() & new.woe_coefficients.keys()
+    for name in (name for name in before if name in binned and old.by_name[name].is_category):
+        if _level_groups(old, name) != _level_groups(new, name):
+            yield Change(f"{name!r} has its levels in other groups.")
     if repr(old.classes) != repr(new.classes):
         yield Change(f"The classes are now {new.classes}; they were {old.classes}.", True)
     elif old.is_binary and (old.threshold, old.decision) != (new.threshold, new.decision):
@@ -65,6 +70,11 @@ def _input_changes(old: Input, new: Input) -> Iterator[Change]:
             yield Change(f"In {name}, {case} {'now gets a' if has else 'now gets no'} score.", had)
     if old.edges != new.edges:
         yield Change(f"{name} has other bins.")
+
+
+def _level_groups(model: Model, name: str) -> set[str]:
+    tables = input_tables([model.by_name[name]], model.logits[0])
+    return {line.text for table in tables.values() for line in table.lines if line.is_ordinary}
 
 
 def _kind(spec: Input) -> str:
@@ -113,6 +123,7 @@ def _typical_step(feature: Feature, old: Model, new: Model) -> float:
     """A quarter of a numeric input's range, or 1 for any other term."""
     raw = feature.argument.feature if isinstance(feature, Fill) else feature
     spec = (old.by_name | new.by_name)[raw.name] if isinstance(raw, Value) else None
-    if spec is None or spec.low is None or spec.high is None:
+    if spec is None or spec.usual_range is None:
         return 1.0
-    return spec.high / 4 - spec.low / 4
+    low, high = spec.usual_range
+    return high / 4 - low / 4

@@ -229,7 +229,8 @@ def _on_data(model: Model, scored: _Scored) -> OnData:
 
 
 def _winner(low: float, high: float) -> str | None:
-    return "new" if low > 1e-12 else "old" if high < -1e-12 else None
+    """A gain that is too small to be printed is none, however certain it is."""
+    return "new" if low > 0 and high > 5e-5 else "old" if high < 0 and low < -5e-5 else None
 
 
 def _contests(labels: Codes, weights: Floats, old: Floats, new: Floats) -> tuple[Contest, Contest]:

@@ -15,7 +15,7 @@ from logit2code.model.frames import Table
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.outcomes import as_cases, other_outcomes, outcome_labels
-from logit2code.model.stability import Grouping
+from logit2code.model.stability import Grouping, out_of_range
 from logit2code.model.terms import special_codes
 from logit2code.tables.data_rows import thinned
 
@@ -39,7 +39,7 @@ class InputTotals:
         if (unseen := groups == len(self.counts) - 1).any():
             self.unseen_values += written(spec.name, unseen)
             self.unseen_values = Counter(dict(self.unseen_values.most_common(_MOST_VALUES_COUNTED)))
-        self.out_of_range += float(weights @ self.grouping.out_of_range(column, self._codes))
+        self.out_of_range += float(weights @ out_of_range(spec, column, self._codes))
         return groups
 
 

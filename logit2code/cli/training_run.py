@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import logit2code as l2c
@@ -50,11 +50,17 @@ class Training:
     def fit(self, say: Progress) -> "l2c.Model":
         with warnings.catch_warnings(action="ignore"):  # the model's notes say the same
             if self.table.is_large:
-                return l2c.fit_batches(self.table.batches, self.target, say, **self.options)
-            return l2c.fit(self.table.frame, self.target, say, **self.options)
+                model = l2c.fit_batches(self.table.batches, self.target, say, **self.options)
+            else:
+                model = l2c.fit(self.table.frame, self.target, say, **self.options)
+        if not (markers := self.source.options.na):
+            return model
+        # Later files of the same kind will have the same markers.
+        return replace(
+            model, inputs=tuple(replace(s, missing_markers=markers) for s in model.inputs)
+        )
 
     def validate(self, rows: "pl.DataFrame", folds: int, seed: int, say: Progress) -> "Validation":
-
         with warnings.catch_warnings(action="ignore"):
             return l2c.cross_validate(rows, self.target, folds, seed, say, **self.options)
 

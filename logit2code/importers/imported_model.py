@@ -106,7 +106,8 @@ def describe(trace: PipelineTrace, name: str) -> Input:
         spec = describe_numbers(name, values, missing_ok=missing_ok)
         if markers := trace.markers.get(name):
             real = describe_numbers(name, values[~np.isin(values, list(markers))])
-            spec = replace(spec, mean=real.mean)
+            is_stretched = real.usual_range not in (None, spec.usual_range)
+            spec = replace(spec, mean=real.mean, ordinary=(real.usual_range or ()) * is_stretched)
         if spec.low is not None:
             return spec
     if levels:

@@ -24,6 +24,7 @@ from logit2code.model import build
 from logit2code.model.columns import Coded
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.frames import Table
+from logit2code.model.id_like import is_free_text
 from logit2code.model.inputs import MISSING, UNSEEN, Input, Label, Other, Slot
 from logit2code.model.links import Floats
 from logit2code.model.terms import (
@@ -258,6 +259,12 @@ class PipelineTrace:
             raise UnsupportedError(
                 f"it needs every level of {name!r}; pass `data` that holds them, or compute the "
                 f"column beforehand if it has more than {_MOST_LISTED}"
+            )
+        assert self.table
+        if is_free_text(list(map(str, levels)), np.bincount(self.table.coded(name).codes)):
+            raise UnsupportedError(
+                f"it would list every document of {name!r} as a level; compute the column "
+                "beforehand"
             )
         self.refused.add((name, UNSEEN))
         self.unscored.add((name, UNSEEN))

@@ -166,12 +166,13 @@ class Space:
             # An input that one class all but ignores may weigh much in another.
             sizes = [abs(each[spec.name]) for each in (*others, slopes) if spec.name in each]
             reach = min(1 / max(sizes, default=1.0), 1e6)
-            if spec.low is not None and spec.high is not None and spec.typical is not None:
+            if spec.usual_range and spec.typical is not None:
                 # A code such as 999 at an end says nothing of where ordinary values lie.
                 codes, middle = self.codes.get(spec.name, ()), spec.typical
                 near = 3 * reach if spec.name in slopes else math.inf
-                low = max(spec.low, middle - near) if spec.low in codes else spec.low
-                high = min(spec.high, middle + near) if spec.high in codes else spec.high
+                low, high = spec.usual_range
+                low = max(low, middle - near) if low in codes else low
+                high = min(high, middle + near) if high in codes else high
                 ranges[spec.name] = (low, middle, high)
             elif spec.mean is not None:
                 ranges[spec.name] = (spec.mean - reach, spec.mean, spec.mean + reach)

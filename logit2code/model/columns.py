@@ -3,6 +3,8 @@
 import math
 import numbers
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -56,12 +58,18 @@ def typed_column(column: Any) -> NDArray[Any] | Coded:
         column = list(column) if column.dtype.kind in "mM" else column.tolist()
     if set(map(type, column)) in ({float}, {int, float}):
         return np.array(column, dtype=float)
-    try:
+    with _one_value_a_row():
         places = {value: place for place, value in enumerate(dict.fromkeys(column))}
-    except TypeError as error:
-        raise DataError(f"A column holds more than one value a row ({error}).") from error
     codes = np.fromiter(map(places.__getitem__, column), np.intp, len(column))
     return Coded([plain_value(value) for value in places], codes)
+
+
+@contextmanager
+def _one_value_a_row() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise DataError(f"A column holds more than one value a row ({error}).") from error
 
 
 def as_coded(column: NDArray[Any] | Coded) -> Coded:
@@ -118,7 +126,8 @@ def _pandas_column(column: Any) -> Coded:
 
 
 def _factorized(column: Any) -> Coded:
-    codes, distinct = column.factorize()
+    with _one_value_a_row():
+        codes, distinct = column.factorize()
     missing = codes < 0
     codes[missing] = len(distinct)
     return Coded([*map(plain_value, distinct.tolist()), *[None] * bool(missing.any())], codes)

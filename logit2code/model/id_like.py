@@ -72,6 +72,16 @@ def is_plainly_id(name: str, values: Sequence[Any] | NDArray[Any], counts: Array
     return _mostly(_PERSONAL.fullmatch, values)
 
 
+def is_free_text(values: Sequence[str] | NDArray[Any], counts: ArrayLike) -> bool:
+    """Sentences, unless they repeat as the answers of a questionnaire do."""
+    return is_prose(values) and _rarely_repeat(np.asarray(counts))
+
+
+def _rarely_repeat(counts: NDArray[Any]) -> bool:
+    distinct, lone = len(counts), int((counts <= 1).sum())
+    return distinct > 12 and bool(counts.sum() < 10 * distinct or lone > distinct / 2)
+
+
 def is_prose(values: Sequence[str] | NDArray[Any]) -> bool:
     return bool(len(values)) and _mostly(lambda text: len(text.split()) >= 5, values)
 
@@ -126,9 +136,7 @@ def _has_few_rows_a_level(values: Sequence[str] | NDArray[Any], counts: NDArray[
     # The bound spares a list such as the states, even in a small table.
     if distinct > 60 and (counts[counts < 5].sum() > rows / 2 or lone > 0.9 * distinct):
         return True
-    if _mostly(_OPAQUE.fullmatch, values) or is_prose(values):
-        return distinct > 12 and (rows < 10 * distinct or lone > distinct / 2)
-    return False
+    return (_mostly(_OPAQUE.fullmatch, values) or is_prose(values)) and _rarely_repeat(counts)
 
 
 def _mostly(holds: Callable[[str], object], values: Sequence[str] | NDArray[Any]) -> bool:

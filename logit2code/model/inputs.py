@@ -50,6 +50,8 @@ class Input:
     bin_shares: tuple[float, ...] = ()  # of the rows, below, between and above the edges
     near_edges: tuple[float, ...] = ()  # values that float32 cannot tell from an edge
     is_document: bool = False
+    ordinary: tuple[float, ...] = ()  # the range without its special codes, where one is an end
+    missing_markers: tuple[str, ...] = ()  # cells that the training file used for a missing value
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -63,7 +65,8 @@ class Input:
         if self.bin_shares and len(self.bin_shares) != len(self.edges) + 1:
             raise ModelError(f"The input {self.name!r} needs one share for each bin.")
         known = [value for value in (self.low, self.high, self.mean) if value is not None]
-        if not all(map(math.isfinite, known)) or (self.low is None) != (self.high is None):
+        is_partial = (self.low is None) != (self.high is None) or len(self.ordinary) not in (0, 2)
+        if not all(map(math.isfinite, (*known, *self.ordinary))) or is_partial:
             raise ModelError(f"The range of {self.name!r} must be two finite numbers.")
         if self.low is not None and self.high is not None and self.low > self.high:
             raise ModelError(f"The range of {self.name!r} is reversed; give the low end first.")
@@ -91,6 +94,13 @@ class Input:
     def was_observed(self) -> bool:
         """Whether what is known of it comes from data, and not from a stated range."""
         return self.mean is not None or bool(self.shares)
+
+    @property
+    def usual_range(self) -> tuple[float, float] | None:
+        """What a value is judged against: a code such as 999 must not stretch it."""
+        if self.low is None or self.high is None:
+            return None
+        return (self.ordinary[0], self.ordinary[1]) if self.ordinary else (self.low, self.high)
 
     @property
     def typical(self) -> float | None:

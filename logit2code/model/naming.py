@@ -1,5 +1,6 @@
 """Terms and rules in words, for coefficient tables and file headers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -26,6 +27,7 @@ INTERCEPT = "(intercept)"
 _LONGEST_SUM = 6
 _DEEPEST = 5
 _MOST_CODES = 5
+_PLAIN_NUMBER = re.compile(r"-?[0-9.]+")
 _OWN_WEIGHT = "own weight"
 
 
@@ -141,9 +143,7 @@ def kind_text(spec: Input) -> str:
     if spec.is_category:
         count = len(spec.levels)
         return f"{'text' if spec.is_text else 'code'}, {count:,} level{'s' * (count > 1)}"
-    if spec.low is None or spec.high is None:
-        return "number"
-    return f"number, {spec.low:.10g} to {spec.high:.10g}"
+    return "number, {:.10g} to {:.10g}".format(*spec.usual_range) if spec.usual_range else "number"
 
 
 def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, str]:
@@ -159,6 +159,8 @@ def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, s
         cases = [f"missing: {missing if spec.missing_ok else 'no score'}"]
         cases += [f"{code}: {effect}" for code, effect in effects.items()][:_MOST_CODES]
         cases += ["and so on"] * (len(effects) > _MOST_CODES)
+        if numbers := [each for each in spec.missing_markers if _PLAIN_NUMBER.fullmatch(each)]:
+            cases += [f"pass {' or '.join(numbers)} as missing"] * spec.missing_ok
         if spec.is_category:
             cases.append(f"unseen: {_OWN_WEIGHT if spec.unseen_ok else 'no score'}")
         rules[spec.name] = "; ".join(cases)

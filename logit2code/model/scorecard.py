@@ -65,9 +65,9 @@ class CardRow:
 
 def scorecard(
     model: Model,
-    points: float = 600,
-    odds: float = 50,
-    pdo: float = 20,
+    points: float | None = None,
+    odds: float | None = None,
+    pdo: float | None = None,
     *,
     adverse: Label | None = None,
     cutoff: float | None = None,
@@ -78,11 +78,14 @@ def scorecard(
 ) -> Model:
     """Return the same `Model` with points and reason codes.
 
+    If the model is a scorecard already, it keeps its scale, adverse class and reasons, unless
+    they are given.
+
     Args:
         model: A model of two classes whose logit is a sum over its inputs.
-        points: The points at the given odds.
-        odds: The odds against the adverse class at those points.
-        pdo: The points to double the odds.
+        points: The points at the given odds. The default is 600.
+        odds: The odds against the adverse class at those points. The default is 50.
+        pdo: The points to double the odds. The default is 20.
         adverse: The class that more points make less likely. By default it is the positive one.
         cutoff: The adverse class is predicted below this total. It replaces the threshold.
         whole: Round every line of the card to whole points.
@@ -92,7 +95,12 @@ def scorecard(
             not know.
     """
     require_model(model)
-    count = _USUAL_REASON_COUNT if reason_count is None else reason_count
+    old = model.card
+    points = (old.points if old else 600) if points is None else points
+    odds = (old.odds if old else 50) if odds is None else odds
+    pdo = (old.pdo if old else 20) if pdo is None else pdo
+    usual_count = (old and old.reason_count) or _USUAL_REASON_COUNT
+    count = usual_count if reason_count is None else reason_count
     _check_scale(points, odds, pdo, cutoff, count)
     terms, tables = _additive_terms(model), input_tables(model.inputs, model.logits[0])
     texts = _reason_texts(model, reasons or {})
@@ -102,7 +110,7 @@ def scorecard(
             "bins='auto', or leave the points unrounded."
         )
     rows = None if data is None else Table.of(data)
-    place = _adverse_place(model, adverse, rows)
+    place = old.adverse if old and adverse is None else _adverse_place(model, adverse, rows)
     per_logit = pdo / math.log(2) * (-1 if place else 1)
     at_even_odds = points - pdo * math.log2(odds)
     exact_base = at_even_odds + per_logit * model.logits[0].constant
@@ -144,6 +152,8 @@ def scorecard(
         notes.append(f"{_NOTE}there are no reasons, as {cause}")
         count = 0
     if cutoff is not None:
+        if model.threshold != 0.5 and not old:
+            notes.append(f"{_NOTE}the cut-off replaces the threshold of {model.threshold:g}.")
         threshold = float(sigmoid(np.array((cutoff - at_even_odds) / per_logit)))
         model = replace(model, threshold=threshold, positive_on_tie=not place)
     elif whole:
@@ -298,7 +308,8 @@ def _reason_texts(model: Model, reasons: Mapping[str, str]) -> dict[str, str]:
             raise Error(f"The reasons name {name!r}, which is no input of the model; remove it.")
         if not isinstance(text, str) or not text:
             raise Error(f"The reason for {name!r} is {text!r:.40}; give some text.")
-    texts = {name: reasons.get(name, name) for name in model.by_name}
+    earlier = {part.name: part.reason for part in model.card.parts} if model.card else {}
+    texts = {name: reasons.get(name, earlier.get(name, name)) for name in model.by_name}
     if len(set(texts.values())) < len(texts):
         raise Error("Two inputs have the same reason; give each a code or wording of its own.")
     return texts

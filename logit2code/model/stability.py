@@ -258,14 +258,18 @@ class Grouping:
         slots = column if self.spec.is_category else binned(_measured(column), self.edges)
         return self.group_of_slot.take(slots, mode="clip")
 
-    def out_of_range(self, column: NDArray[Any], codes: Iterable[float]) -> NDArray[np.bool_]:
-        """The numbers beyond what training saw, other than special codes."""
-        spec = self.spec
-        if spec.is_category or spec.low is None or spec.high is None:
-            return np.zeros(len(column), bool)
-        outside = ((column < spec.low) | (column > spec.high)) & np.isfinite(column)
-        outside[outside] = ~np.isin(column[outside], list(codes))
-        return np.asarray(outside)
+
+def out_of_range(
+    spec: Input, column: NDArray[Any], codes: Iterable[float], widths: float = 0.0
+) -> NDArray[np.bool_]:
+    """The numbers beyond the usual range by more than so many of its widths, but for codes."""
+    if not spec.is_number or spec.usual_range is None:
+        return np.zeros(len(column), bool)
+    low, high = spec.usual_range
+    margin = widths and widths * (high - low)
+    outside = ((column < low - margin) | (column > high + margin)) & np.isfinite(column)
+    outside[outside] = ~np.isin(column[outside], list(codes))
+    return np.asarray(outside)
 
 
 def input_psis(model: Model, before: Table, after: Table) -> dict[str, float]:

@@ -18,6 +18,7 @@ from logit2code.report.evidence import Evidence
 from logit2code.report.performance import Performance
 
 _MOST_SEGMENTS = 30
+_FEWEST_ROWS = 5  # a rarer value, such as a name, would show one person's outcome
 _MOST_NUMBERS = 12  # a column with more distinct numbers is cut into fifths
 _NAMES = {"training": "Training", "folds": "Out of fold", "separate": "Test"}
 
@@ -119,7 +120,8 @@ def _segments(table: Table, name: str) -> Iterator[tuple[str, np.ndarray]]:
         yield from ((names[slot], slots == slot) for slot in np.unique(slots))
         return
     sizes = np.bincount(column.codes, minlength=len(column.values))
-    largest = [code for code in np.argsort(-sizes, kind="stable")[:_MOST_SEGMENTS] if sizes[code]]
+    commonest = np.argsort(-sizes, kind="stable")[:_MOST_SEGMENTS]
+    largest = commonest[sizes[commonest] >= _FEWEST_ROWS]
     for code in largest:
         value = column.values[code]
         yield "(missing)" if value is None else label_text(value), column.codes == code

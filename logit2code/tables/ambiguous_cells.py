@@ -101,7 +101,7 @@ class CellEvidence:
 
     def _mark_of_training(self, tally: Tally, spec: Input, shown: Mark | None) -> Mark | None:
         """The mark that gives values like those in training. The two are a thousandfold apart."""
-        if spec.low is None or spec.high is None or all(map(tally.counts.get, AMBIGUOUS)):
+        if spec.usual_range is None or all(map(tally.counts.get, AMBIGUOUS)):
             return shown
         small: Mark = "point" if tally.counts["1.234"] else "comma"
         large: Mark = "comma" if small == "point" else "point"
@@ -109,7 +109,8 @@ class CellEvidence:
         size = parse(cells.filter(cells.str.contains(EITHER_MARK)), small).abs().median()
         if not isinstance(size, float):
             return shown
-        least, most = max(spec.low, -spec.high, 0) / 3, max(-spec.low, spec.high) * 3
+        low, high = spec.usual_range
+        least, most = max(low, -high, 0) / 3, max(-low, high) * 3
         fits_small, fits_large = least <= size <= most, least <= size * 1000 <= most
         if fits_small != fits_large:
             return small if fits_small else large

@@ -43,7 +43,7 @@ def as_levels(column: pl.Series) -> pl.Series:
 
 def as_documents(column: pl.Series, source: Source) -> pl.Series:
     """Free text as it stands, and null for a missing document."""
-    text = as_text(blanked(column, source.options.na))
+    text = as_text(column)
     if source.has_empty_cases:  # its format has a missing value of its own
         return text
     missing = [marker for marker in _NO_DOCUMENT if marker not in source.options.not_na]

@@ -32,10 +32,10 @@ class ColumnType:
     spellings: Mapping[str, str | None] = field(default_factory=dict)
 
     def read(self, chunk: Chunk, source: Source) -> pl.Series:
-        if self.kind == "document":
-            return as_documents(chunk.cells[self.name], source)
         options = source.options
         cells = blanked(chunk.cells[self.name], options.na)
+        if self.kind == "document":
+            return as_documents(cells, source)
         if self.kind == "exact text":
             return as_text(cells).replace("", None)
         if self.kind == "text":

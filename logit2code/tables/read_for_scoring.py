@@ -115,9 +115,10 @@ class InputReader:
 
     def _read(self, spec: Input, chunk: Chunk) -> pl.Series:
         name = self.columns[spec.name]
+        remembered = (text for text in spec.missing_markers if text not in self._options.not_na)
+        cells = blanked(chunk.cells[name], (*self._options.na, *remembered))
         if spec.is_document:
-            return as_documents(chunk.cells[name], self._source)
-        cells = blanked(chunk.cells[name], self._options.na)
+            return as_documents(cells, self._source)
         if spec.is_text:
             return self._match(spec, cells, chunk)
         flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None

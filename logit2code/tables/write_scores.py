@@ -5,17 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from logit2code.errors import DataError
 from logit2code.model.core import Model
 from logit2code.model.frames import Table
 from logit2code.model.inputs import UNSEEN
+from logit2code.model.naming import kind_text
 from logit2code.model.output_names import TEXT_OUTPUTS
 from logit2code.model.outputs import column_names, reference
+from logit2code.model.stability import out_of_range
+from logit2code.model.terms import special_codes
 from logit2code.tables.numbers import EITHER_MARK
 from logit2code.tables.read_for_scoring import InputReader
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.spool import Spool
+
+_FAR = 0.5  # in widths of an input's range
+_MOST_RANGE_NOTES = 5
 
 
 class ScoredRows:
@@ -29,13 +36,14 @@ class ScoredRows:
         added = [name for output in outputs for name in column_names(model, output)]
         self._kept = {name: self._free_name(name, added) for name in kept}
         source.plan([*kept, *self._reader.columns.values()])
+        self._codes = special_codes(model.logits)
         self.count = self.scored = 0
 
     def batches(
         self, progress: Callable[[str], None] | None = None, *, for_sheet: bool = False
     ) -> Iterator[pl.DataFrame]:
         """Nothing comes until a row has a score, and it is an error if none has."""
-        first_unscored, unseen, waiting = None, Counter[str](), None
+        first_unscored, unseen, far, waiting = None, Counter[str](), Counter[str](), None
         for chunk, inputs in self._reader.batches():
             table = Table(inputs)
             columns = [
@@ -45,6 +53,7 @@ class ScoredRows:
             if unscored.any() and first_unscored is None:
                 first_unscored = self._explain(chunk, inputs, int(unscored.argmax()))
             unseen.update(self._count_unseen(table))
+            far.update(self._count_far(table, ~unscored))
             self.count += len(chunk)
             self.scored += len(chunk) - int(unscored.sum())
             if progress:
@@ -68,6 +77,11 @@ class ScoredRows:
             self._source.note(
                 f"{name!r} has a new level in {count:,} of the rows; its rule applied."
             )
+        for name, count in (+far).most_common(_MOST_RANGE_NOTES):
+            self._source.note(
+                f"{name!r} is far outside its range ({kind_text(self._model.by_name[name])}) in "
+                f"{count:,} of the scored rows; check its unit."
+            )
         if first_unscored:
             left = self.count - self.scored
             lead = "One row has no score:" if left == 1 else f"{left:,} rows have no score; first,"
@@ -88,6 +102,14 @@ class ScoredRows:
         specs = [spec for spec in self._model.inputs if spec.unseen_ok]
         slots = table.read(specs)
         return {spec.name: int((slots[spec.name] == spec.codes[UNSEEN]).sum()) for spec in specs}
+
+    def _count_far(self, table: Table, scored: NDArray[np.bool_]) -> dict[str, int]:
+        """New data is often a little outside the range, but another unit is far outside it."""
+        columns, counts = table.read(self._model.inputs), {}
+        for spec in self._model.inputs:
+            far = out_of_range(spec, columns[spec.name], self._codes.get(spec.name, ()), _FAR)
+            counts[spec.name] = int((far & scored).sum())
+        return counts
 
     def _columns(self, table: Table, output: str) -> Iterator[pl.Series]:
         model = self._model

@@ -1,7 +1,9 @@
 """`calculator.html`: one offline page around the JavaScript scorer."""
 
+import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from logit2code.errors import Error, UnsupportedError
@@ -52,7 +54,7 @@ def to_calculator(
             "name": spec.name,
             "label": labels.get(spec.name, spec.name),
             "choices": choices(spec),
-            "range": [float(end) for end in (spec.low, spec.high) if end is not None] or None,
+            "range": _shown_range(spec),
             "rangeKind": "training" if spec.was_observed else "stated",
             "codes": sorted(map(float, codes.get(spec.name, ()))),
             "typical": typical[spec.name] if spec.name in limited else None,
@@ -102,6 +104,18 @@ def choices(spec: Input) -> list[tuple[Label | None, str]]:
         unseen = f"{longest}?" if spec.is_text else 2 * max(abs(float(v)) for v in spec.levels) + 1
         found.append((unseen, "(another)"))
     return [*found, (None, "(unknown)")] if spec.missing_ok else found
+
+
+def _shown_range(spec: Input) -> list[float] | None:
+    """A range from data is rounded outward, since its ends are two people's own values."""
+    if spec.usual_range is None:
+        return None
+    low, high = map(float, spec.usual_range)
+    if not spec.was_observed or not 1e-300 < high - low < 1e300:
+        return [low, high]
+    step = Decimal(10) ** (math.floor(math.log10(high - low)) - 2)
+    ends = math.floor(Decimal(repr(low)) / step), math.ceil(Decimal(repr(high)) / step)
+    return [float(end * step) for end in ends]
 
 
 def _class_text(label: Any) -> str:

@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import (
 )
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -70,6 +71,13 @@ def test_other_classifiers(classifier):
     pipeline = make_pipeline(TfidfVectorizer(), classifier).fit(*messages(200))
     found = l2c.from_sklearn(pipeline, FRESH).predict_proba(FRESH)
     assert np.abs(found - pipeline.predict_proba(FRESH)).max() < 1e-12
+
+
+@pytest.mark.parametrize("wrapper", [CalibratedClassifierCV, OneVsRestClassifier])
+def test_a_wrapper_around_the_whole_pipeline(wrapper):
+    wrapped = wrapper(make_pipeline(TfidfVectorizer(), LogisticRegression())).fit(*messages(200))
+    found = l2c.from_sklearn(wrapped).predict_proba(FRESH)
+    assert np.abs(found - wrapped.predict_proba(FRESH)).max() < 1e-12
 
 
 def tickets():
@@ -166,4 +174,12 @@ def test_a_table_must_say_which_column_holds_the_documents():
     pipeline, (frame, _) = fitted(TfidfVectorizer()), tickets()
     assert l2c.from_sklearn(pipeline, frame[["body"]]).documents == ("body",)
     with pytest.raises(l2c.DataError, match="rename their column to 'text'"):
+        l2c.from_sklearn(pipeline, frame)
+
+
+def test_a_function_of_free_text_does_not_list_the_documents():
+    frame = pd.DataFrame({"note": [f"this is what number {at} had to say" for at in range(100)]})
+    length = FunctionTransformer(lambda X: X["note"].str.len().to_frame())
+    pipeline = make_pipeline(length, LogisticRegression()).fit(frame, np.arange(100) % 2)
+    with pytest.raises(l2c.UnsupportedError, match="every document of 'note'"):
         l2c.from_sklearn(pipeline, frame)

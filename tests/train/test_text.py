@@ -53,7 +53,8 @@ def test_a_bare_list_is_named_text():
 
 def test_a_word_of_one_message_reaches_no_export_however_often_that_is_sent():
     texts, labels = messages(100)
-    model = l2c.fit([*texts, *[PRIVATE] * 9], [*labels, *[1] * 9], weights=[5] * 109)
+    copies = [PRIVATE, f"{PRIVATE}.\n", PRIVATE.upper()] * 3
+    model = l2c.fit([*texts, *copies], [*labels, *[1] * 9], weights=[5] * 109)
     for text in (model.to_json(), l2c.to_python(model).text):
         assert '"call"' in text
         assert "wilhelmina" not in text.lower() and "07700900123" not in text

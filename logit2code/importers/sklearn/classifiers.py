@@ -81,6 +81,10 @@ def first_step(step: Any) -> Any:
         return first_step(next(active, None))
     if name in ("sklearn.FrozenEstimator", *_THRESHOLDS):
         return first_step(getattr(step, "estimator_", step.estimator))
+    if hasattr(step, "calibrated_classifiers_") and not hasattr(step, "n_features_in_"):
+        return first_step(step.calibrated_classifiers_[0].estimator)
+    if name == "sklearn.OneVsRestClassifier" and not hasattr(step, "n_features_in_"):
+        return first_step(getattr(step, "estimators_", [step.estimator])[0])
     if name == "sklearn.VotingClassifier" and hasattr(step, "estimators_"):
         return first_step(step.estimators_[0])
     return first_step(_best(step)) if name in _SEARCHES and hasattr(step, "cv_results_") else step

@@ -170,11 +170,14 @@ class Calculator:
             stored = "" if value in spec.codes else "new level"
         else:
             text, stored = '""', ""
-            if spec.low is not None and spec.high is not None:
-                text = (
-                    f'IF(OR({cell}+0<{spec.low:.15G},{cell}+0>{spec.high:.15G}),"outside range","")'
-                )
-                stored = "" if value is None or spec.low <= value <= spec.high else "outside range"
+            if spec.usual_range:
+                (low, high), codes = spec.usual_range, sorted(self._space.codes.get(spec.name, ()))
+                outside = f"OR({cell}+0<{low:.15G},{cell}+0>{high:.15G})"
+                if others := [f"{cell}+0<>{c:.15G}" for c in codes if not low <= c <= high]:
+                    outside = f"AND({outside},{','.join(others)})"
+                text = f'IF({outside},"outside range","")'
+                is_usual = value is None or low <= value <= high or value in codes
+                stored = "" if is_usual else "outside range"
             is_number = (
                 f"OR(ISNUMBER({cell}),ISLOGICAL({cell}))" if spec.is_flag else f"ISNUMBER({cell})"
             )
@@ -284,4 +287,4 @@ def _most_influential(model: Model, space: Space) -> list[str]:
 def _range_text(spec: Input) -> str:
     if spec.is_category:
         return f"{len(spec.levels):,} levels"
-    return "not known" if spec.low is None else f"{spec.low:.10g} to {spec.high:.10g}"
+    return "{:.10g} to {:.10g}".format(*spec.usual_range) if spec.usual_range else "not known"

@@ -120,8 +120,8 @@ def _number_cell(printer: SqlPrinter, grouping: Grouping, codes: Sequence[float]
     spec, literal = grouping.spec, printer.literal
     value = printer.nullable(spec.name)
     group = _band(printer, value, grouping.edges)
-    if spec.low is not None and spec.high is not None:
-        inside = [f"{value} BETWEEN {literal(spec.low)} AND {literal(spec.high)}"]
+    if spec.usual_range:
+        inside = [f"{value} BETWEEN {' AND '.join(map(literal, spec.usual_range))}"]
         inside += [f"{value} = {literal(code)}" for code in codes]
         group += " + " + case([(" OR ".join(inside), "0")], str(_OUTSIDE))
     # In SQLite, text is above every number.

@@ -74,7 +74,10 @@ class ColumnStats:
             _count(counts, rows.category(name), weights)
             if len(counts) > MAX_LEVELS:
                 self._refuse_numbers_as_text(name, counts)
-                raise DataError(f"The column {name!r} has over {MAX_LEVELS:,} levels; drop it.")
+                raise DataError(
+                    f"The column {name!r} has over {MAX_LEVELS:,} levels; drop it, or if it "
+                    "is free text, name it in text."
+                )
         if numeric:
             self._add_numbers(rows)
         for name in numeric if self._options.bins or self._options.special else ():

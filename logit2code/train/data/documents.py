@@ -22,12 +22,13 @@ class Documents(Coded):
     ) -> Vectorizer | None:
         """TF-IDF for the words that at least `fewest` of these rows' documents hold, if any does.
 
-        Copies of a document count as one for that, or a repeated message would give itself away.
+        Documents of the same words count as one for that, or a repeated message would be let in.
         """
-        words, counts = self._counts
+        words, counts, originals = self._counts
         rows = np.bincount(codes, weights, len(self.values)).astype(float)
         held = rows[counts.rows]
-        common = np.flatnonzero(np.bincount(counts.places, held > 0, len(words)) >= fewest)
+        is_counted = np.bincount(originals, rows, len(rows)) > 0
+        common = np.flatnonzero(np.bincount(counts.places, is_counted[counts.rows]) >= fewest)
         if not len(common):
             return None
         places = sorted(common.tolist(), key=words.__getitem__)
@@ -41,7 +42,7 @@ class Documents(Coded):
 
     def matrix(self, vectorizer: Vectorizer) -> WordMatrix:
         """A row for each distinct document."""
-        words, counts = self._counts
+        words, counts, _ = self._counts
         places = vectorizer.places_of(words, len(words))[counts.places]
         known = places >= 0
         return vectorizer.weighted(
@@ -49,9 +50,11 @@ class Documents(Coded):
         )
 
     @cached_property
-    def _counts(self) -> tuple[list[str], WordMatrix]:
-        """Every word, and how often each distinct document holds it."""
-        found = phrases(words_of((text or "" for text in self.values), True), (1, self.longest))
+    def _counts(self) -> tuple[list[str], WordMatrix, Places]:
+        """Every word, how often each document holds it, and the first with each one's words."""
+        found, firsts = words_of((text or "" for text in self.values), True), dict[str, int]()
+        originals = [firsts.setdefault(" ".join(words), at) for at, words in enumerate(found)]
+        found = phrases(found, (1, self.longest))
         places: dict[str, int] = defaultdict(count().__next__)
         each = np.fromiter(map(places.__getitem__, chain.from_iterable(found)), np.intp)
-        return list(places), WordMatrix.counted(found, each)
+        return list(places), WordMatrix.counted(found, each), np.array(originals, np.intp)

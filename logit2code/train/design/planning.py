@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from logit2code.errors import DataError
 from logit2code.model import build
 from logit2code.model.bins import fewest_trusted_rows, weights_of_evidence
-from logit2code.model.id_like import is_plainly_id, may_name_an_id
+from logit2code.model.id_like import is_free_text, is_plainly_id, may_name_an_id
 from logit2code.model.inputs import MISSING, UNSEEN, Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import find_label, linear_text, number_text
@@ -46,12 +46,15 @@ class _Planner:
     def design(self) -> Design:
         self._check_named_columns()
         ids = {name for name, spec in self._inputs.items() if self._is_id(spec)}
-        automatic = self._automatic_bins(ids | {self._options.offset or ""})
+        prose = {name for name in self._survey.levels if self._is_free_text(name)}
+        automatic = self._automatic_bins(ids | prose | {self._options.offset or ""})
         for place, spec in enumerate(self._inputs.values()):
             if spec.name == self._options.offset:
                 continue
             if spec.is_document:
                 self._add_vocabulary(place, spec.name)
+            elif spec.name in prose:
+                self._leave_out(spec.name, "free text (name it in text to use its words)")
             elif spec.name in ids:
                 self._leave_out(spec.name, "id-like (to choose the inputs yourself, use features)")
             elif self._is_constant(spec):
@@ -89,8 +92,9 @@ class _Planner:
             found = survey.spreads[name]
             if not found.present:
                 return Input(name)
-            missing, mean = found.missing > 0, self._ordinary_mean(name, found.mean)
-            return Input(name, (), missing, False, found.low, found.high, mean, found.whole)
+            missing = found.missing > 0
+            spec = Input(name, (), missing, False, found.low, found.high, found.mean, found.whole)
+            return self._without_codes(spec) if name in self._options.special else spec
         counts = survey.levels[name]
         levels: list[Any] = [level for level in counts if level is not MISSING]
         levels.sort()
@@ -98,14 +102,16 @@ class _Planner:
         average = self._options.unseen == "average"
         return Input(name, tuple(levels), MISSING in counts, average, shares=shares)
 
-    def _ordinary_mean(self, name: str, mean: float) -> float:
-        """A code such as 999 is no part of the average, which reasons are measured from."""
-        if name not in self._options.special:
-            return mean
-        values, weights = self._held_values(name), self._data.held.weights()
-        present = ~np.isnan(values)
-        shares = present if weights is None else present * weights
-        return float(np.average(np.nan_to_num(values), weights=shares)) if shares.any() else mean
+    def _without_codes(self, spec: Input) -> Input:
+        """A code such as 999 is no part of the usual range, nor of the average for reasons."""
+        values, weights = self._held_values(spec.name), self._data.held.weights()
+        if not (present := ~np.isnan(values)).any():
+            return spec
+        mean = np.average(values[present], weights=None if weights is None else weights[present])
+        codes, ends = self._options.special[spec.name], (spec.low or 0.0, spec.high or 0.0)
+        inner = float(values[present].min()), float(values[present].max())
+        ordinary = tuple(new if end in codes else end for end, new in zip(ends, inner, strict=True))
+        return replace(spec, mean=float(mean), ordinary=() if ordinary == ends else ordinary)
 
     def _is_constant(self, spec: Input) -> bool:
         if spec.name in self._survey.levels:
@@ -122,6 +128,19 @@ class _Planner:
             return False
         values = self._data.held.values(spec.name)
         return is_plainly_id(spec.name, *np.unique(values[~np.isnan(values)], return_counts=True))
+
+    def _is_free_text(self, name: str) -> bool:
+        """As levels, its documents would be copied whole into every export."""
+        counts = {k: n for k, n in self._survey.levels[name].items() if isinstance(k, str)}
+        is_named = name in self._options.categorical or name in self._options.groups
+        if is_named or not is_free_text(list(counts), list(counts.values())):
+            return False
+        if name in self._options.features:
+            raise DataError(
+                f"The column {name!r} looks like free text; name it in text (--text) to use its "
+                "words, or in categorical to make each document a level that the exports list."
+            )
+        return True
 
     def _check_named_columns(self) -> None:
         options, levels = self._options, self._survey.levels
@@ -184,6 +203,11 @@ class _Planner:
                         if trend == "none"
                         else "to keep its trend monotone."
                     )
+                )
+            if trend in ("rising", "falling") and not partition.cuts.ordinary:
+                self._notes.append(
+                    f"The ordinary values of {name!r} are all in one bin, as the rate of "
+                    f"{self._survey.classes[1]!r} is nowhere {trend} with them; check monotone."
                 )
             self._note_absent_codes(
                 name, partition.cuts, partition.averaged, "gets the average weight"

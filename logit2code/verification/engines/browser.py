@@ -67,7 +67,8 @@ class CalculatorRunner(Runner):
         """What a user types or chooses for this value, or NotImplemented if nothing would do."""
         options = self._options[spec.name]
         if spec.is_document:  # an empty box has no score, as it may only have been skipped
-            return value if value != "" and has_its_type(spec, value) else NotImplemented
+            is_blank = isinstance(value, str) and not value.replace("\ufeff", "").strip()
+            return value if has_its_type(spec, value) and not is_blank else NotImplemented
         if value != value or (value == "" and value not in options):
             value = None
         if not options:

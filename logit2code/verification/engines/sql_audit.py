@@ -9,7 +9,7 @@ from logit2code.errors import EngineError
 from logit2code.model.bins import bin_slots
 from logit2code.model.core import Model
 from logit2code.model.frames import Table
-from logit2code.model.stability import Grouping, psi, score_edges, training_rows
+from logit2code.model.stability import Grouping, out_of_range, psi, score_edges, training_rows
 from logit2code.model.terms import special_codes
 
 
@@ -27,7 +27,7 @@ def _lines(model: Model, table: Table) -> Iterator[list[float | None]]:
     for spec, column in zip(model.inputs, table.read(model.inputs).values(), strict=True):
         grouping = Grouping.of(model, spec)
         counts = np.bincount(grouping.groups(column), minlength=grouping.size).astype(float)
-        outside = grouping.out_of_range(column, codes.get(spec.name, ())).mean()
+        outside = out_of_range(spec, column, codes.get(spec.name, ())).mean()
         index = None if grouping.shares is None else psi(grouping.shares * trained, counts)
         yield [rows, *(counts[-2:] / rows), outside, index, None, None]
     for place, scores in enumerate(model.predict_proba(table).T[-len(model.logits) :]):
