@@ -39,9 +39,6 @@ def with_card(model: "l2c.Model", flags: Mapping[str, Any], data: Any = None) ->
     inputs = ColumnNames(list(model.by_name))
     texts = pairs("reasons", flags.get("reasons"))
     reasons = {inputs.find(name) if name in inputs else name: text for name, text in texts.items()}
-    options = {
-        "whole": None if model.card else not unbinned_inputs(model),
-        **flags,
-        "reasons": reasons,
-    }
+    whole = model.card.is_whole if model.card else not unbinned_inputs(model)
+    options = {"whole": whole, **flags, "reasons": reasons}
     return l2c.scorecard(model, data=data, **options)

@@ -94,6 +94,8 @@ def column_roles(
     find = source.columns.find
     target_column = find(target)
     lists = {k: [find(n) for n in listed(flags.get(k), source.columns)] for k in _COLUMN_LISTS}
+    if flags.get("weights") == "loadable" and "loadable" not in source.columns:
+        raise Error("Here --weights names a column; for loadable weights in C, run export.")
     needed = {key: find(flags[key]) for key in _OWN_COLUMNS if key in flags}
     for key, name in needed.items():
         if name == target_column:

@@ -72,6 +72,7 @@ def test_an_export_scores_as_scikit_learn(target, name):
     assert {*unscored, *answers["prediction"][-1]} == {None}
 
 
+@pytest.mark.slow
 @targets
 def test_text_beside_other_inputs(target):
     outputs = ["probability", "prediction", "logit", "contributions"]
