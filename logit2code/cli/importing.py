@@ -96,6 +96,11 @@ def import_model(
         imported = from_printout(_text(file, reading), reading.skip_lines, **options)
     if check:
         _check(imported, check, reading)
+    elif imported.doubt:
+        raise DataError(
+            f"{imported.doubt}. Import the saved fit, or give the whole printout with the formula "
+            "written into its call, or confirm the import with --check rows.csv."
+        )
     model = imported.model
     model.save(out)
     printing.print_equation(model)

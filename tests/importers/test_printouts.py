@@ -264,6 +264,53 @@ def test_worked_examples_agree_to_the_digits_given(imported, tmp_path, slope, pr
     assert message in result if message else logit(result) == 0.5
 
 
+LRM_TABLE = """
+          Coef    S.E.   Wald Z Pr(>|Z|)
+Intercept -2.0000 0.2000 -10.00 <0.0001
+age        0.0500 0.0050  10.00 <0.0001
+"""
+
+
+def lrm(formula):
+    return f"Logistic Regression Model\n\nlrm(formula = {formula}, data = d)\n{LRM_TABLE}"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (lrm("fm"), "formula = fm .* plain x"),
+        (lrm('as.formula(paste("y ~", v))'), "as.formula.* plain x"),
+        (LRM_TABLE, "not show the formula.* plain x"),
+        (re.sub(" +", ",", LRM_TABLE).replace("Wald,Z", "Wald Z"), "plain x"),
+        ("> coef(f)\nIntercept  age\n  -2.0000  0.0500\n", "plain x"),
+        (R.replace("y ~ age + sex", "fm").replace("sexmale", "years"), "formula = fm .* offset"),
+    ],
+    ids=lambda value: "",
+)
+def test_a_hidden_formula_needs_worked_examples(imported, tmp_path, text, cause):
+    assert re.search(f"{cause}.*saved fit.*--check", " ".join(imported(text).split()))
+    rows = tmp_path / "rows.csv"
+    rows.write_text("age,years,probability\n50,1,0.6225\n")
+    assert not isinstance(imported(text, "--check", rows), str)
+    rows.write_text("age,years,probability\n50,1,0.1480\n")
+    assert "saved fit" in imported(text, "--check", rows)
+    rows.write_text("age,years,probability\n")
+    assert "no rows" in imported(text, "--check", rows)
+
+
+def test_a_written_formula_or_another_bare_table_needs_no_worked_examples(imported):
+    assert logit(imported(lrm("y ~ age"))) == 0.5
+    assert logit(imported(lrm("y ~ age + offset(years)").replace("lrm", "rms::lrm"))) == 2.5
+    table = R[R.index("Coeff") :].replace("(Intercept)", "Intercept")
+    assert logit(imported(table, *SEX)) == 0.5
+
+
+@pytest.mark.parametrize("term", ["log(age)", "pol(age, 2)", "I(age/10)", "catg(age)"])
+def test_a_function_in_lrm_needs_the_saved_fit(imported, term):
+    refusal = imported(lrm(f"y ~ {term}"))
+    assert term in refusal and "saved fit" in refusal and "paste" not in refusal
+
+
 def test_a_worked_example_with_no_score_is_a_mismatch(imported, tmp_path):
     (rows := tmp_path / "rows.csv").write_text("age,sex,probability\n50,male,0.6225\n50,x,0.5\n")
     assert re.search("Line 3 .* no score", imported(R, *SEX, "--check", rows))

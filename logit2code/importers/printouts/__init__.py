@@ -33,6 +33,8 @@ class Imported:
     model: Model
     # Each term, with the most that its coefficient's rounding can have changed it.
     rounding: Sequence[tuple[Linear, float]] = ()
+    # Why the model may be wrong, unless worked examples confirm it.
+    doubt: str | None = None
 
 
 def from_printout(
@@ -63,6 +65,7 @@ def from_printout(
     return Imported(
         replace(model, notes=tuple(printout.notes)),
         [(linear, weight.error) for linear, weight in rounding],
+        printout.doubt,
     )
 
 

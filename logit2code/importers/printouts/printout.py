@@ -71,6 +71,7 @@ class Printout:
     modelled: str | None = None
     other_class: str | None = None
     threshold: float | None = None
+    doubt: str | None = None  # what the text may hide, which only worked examples can rule out
     notes: list[str] = field(default_factory=list)
 
     def require_slopes(self, count: int) -> None:

@@ -20,7 +20,7 @@ from logit2code.importers.printouts.table import is_header, read_rows, read_tabl
 from logit2code.importers.printouts.text import Line, find, is_open, number, split_outside_brackets
 
 _SIGNS = (
-    r"^Call:|^Family:|^lrm\(|Pr\(>[zt]\)|\bz value|std\.error|^# A tibble|sparse Matrix|"
+    r"^Call:|^Family:|^(?:rms::)?lrm\(|Pr\(>[zt]\)|\bz value|std\.error|^# A tibble|sparse Matrix|"
     r"^\(Intercept\) [^-−–0-9.,]"
 )
 _FOOTER = (
@@ -29,6 +29,7 @@ _FOOTER = (
 )
 _FITTERS = ("glm", "svyglm", "bayesglm", "gam", "bam", "lrm")
 _POSITIONS = ("formula", "family", "data")
+_CALL_START = re.compile(r"Call:|Formula:|(?:rms::)?lrm\(", re.IGNORECASE)
 
 
 def recognises(lines: Sequence[Line]) -> bool:
@@ -40,10 +41,18 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     call, lines = _call(lines)
     families = [m[1] for m in find(r"(?:^Family:|Dispersion parameter for) (\w+)", lines)]
     is_logistic = _check_family(call, families, find(r"^Link function: (\S+)", lines))
-    variables = _variables(call.get("formula", ""))
+    formula = call.get("formula", "")
+    if len(split_outside_brackets(formula, "~")) == 1:  # It is a variable, or code that makes one.
+        formula = ""
+    variables = _variables(formula)
     offsets = [found[1] for v in variables if (found := re.fullmatch(r"offset\((.*)\)", v))]
     variables = [v for v in variables if not v.startswith("offset(")]
     for variable in variables:
+        if call.get("") == "lrm" and re.search("[(%]", re.sub("`.*?`", "", variable)):
+            raise UnsupportedError(
+                f"The formula has {variable}, and lrm labels its rows by the variable alone, so "
+                f"the text does not show what they multiply; {SAVED_FIT}."
+            )
         if re.match(r"(?:s|te|ti|rcs|lo)\(", variable):
             terms.from_formula(variable, {})
     if any(word != "treatment" for word in _contrasts(call.get("contrasts", ""))):
@@ -63,16 +72,15 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
         if row.factors is None and not row.is_intercept and call.get("") != "lrm":
             row.factors = terms.from_formula(row.name, levels, known)
     _refuse_numbered_contrasts(rows, levels)
-    _require_variables(call.get("formula", ""), variables, rows)
+    _require_variables(formula, variables, rows)
     offsets += [call["offset"]] if "offset" in call else []
     printout = Printout(
         rows,
         is_logistic,
         may_be_ratios=not is_logistic,
-        has_no_intercept=bool(
-            re.search(r"[~+] ?0(?: |$)|- ?1(?: [-+]|$)", call.get("formula", ""))
-        ),
+        has_no_intercept=bool(re.search(r"[~+] ?0(?: |$)|- ?1(?: [-+]|$)", formula)),
         offsets=["I(" + re.sub(r"[\w.]+\$", "", offset) + ")" for offset in offsets],
+        doubt=None if formula else _doubt(call, lines, rows),
     )
     null = find(r"Null deviance: \S+ on (\d+)|Freedom: (\d+) Total", around)
     residual = find(r"Residual deviance: \S+ on (\d+)|; (\d+) Residual", around)
@@ -83,9 +91,26 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
     return printout
 
 
+def _doubt(call: dict[str, str], lines: Sequence[Line], rows: Sequence[Row]) -> str | None:
+    """What a text without its formula may hide. A bare table of a glm is taken as it stands."""
+    # Only rms has this heading, or a named vector whose intercept has no brackets.
+    is_rms = find(r"S\.E\. Wald Z Pr", lines) or any(
+        row.name == "Intercept" and _is_numbers(row.line) for row in rows
+    )
+    if is_rms or call.get("") == "lrm":
+        hidden = "rms labels the row of log(x) or I(x/10) as plain x, and gives an offset no row"
+    elif call:
+        hidden = "an offset() in it would have no row"
+    else:
+        return None
+    if "formula" in call:
+        return f"The call has formula = {call['formula'][:60]} in place of the terms, and {hidden}"
+    return f"The text does not show the formula, and {hidden}"
+
+
 def _call(lines: Sequence[Line]) -> tuple[dict[str, str], list[Line]]:
     """The call's arguments, with the function's name under "", and the other lines."""
-    starts = [i for i, x in enumerate(lines) if re.match(r"Call:|Formula:|lrm\(", x.words, re.I)]
+    starts = [i for i, x in enumerate(lines) if _CALL_START.match(x.words)]
     starts = starts or [i for i, x in enumerate(lines) if re.match(r"(?:> .*\b)?glm\(", x.words)]
     if not starts:
         return {}, list(lines)

@@ -45,6 +45,6 @@ def read(lines: Sequence[Line], levels: terms.Levels) -> Printout:
         printout.require_slopes(int(freedom[0][1]) + printout.has_no_intercept)
     if outcome := find(r"Variable: \['[^']*?\[([^']*)\]', '[^']*?\[([^']*)\]'\]", lines):
         printout.modelled, printout.other_class = outcome[0].groups()
-    if facts.get("Model") == "glm":
+    if is_logistic:
         printout.notes.append("statsmodels prints no offset; if the fit had one, import it saved.")
     return printout

@@ -48,16 +48,20 @@ def check_examples(imported: Imported, source: Source) -> Agreement:
             start = f"Line {chunk.lines[int(row)]} of the worked examples has {expected[row]:.6g}"
             if np.isnan(found[row]):
                 raise DataError(f"{start}, and the model gives it no score; check its inputs.")
+            advice = "check the terms, their units and the class."
+            if imported.doubt:
+                advice += f" {imported.doubt}; if that is the cause, import the saved fit."
             raise DataError(
                 f"{start}, but the model gives {found[row]:.6g} for the class "
-                f"{model.classes[-1]!r}, and rounding explains only {allowed[row]:.2g}; check the "
-                "terms, their units and the class."
+                f"{model.classes[-1]!r}, and rounding explains only {allowed[row]:.2g}; {advice}"
             )
         agreement = Agreement(
             agreement.rows + len(rows),
             max(agreement.difference, difference.max()),
             max(agreement.tolerance, allowed.max()),
         )
+    if not agreement.rows:
+        raise DataError("The worked examples have no rows; give at least one.")
     return agreement
 
 
