@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -26,6 +26,10 @@ _BROKEN_TERM = re.compile(
 )
 _PUNCTUATION = re.compile(r"\w[:+] ")
 _RANGE_OR_UNIT = re.compile(r"[0-9] ?[-−+] ?[0-9]|(?:[/:]|[-+&] ) ?[^\W\d]")
+# What follows the first word of a name such as `IL-6` or `hs-CRP`.
+_TAIL = r"-(?:[0-9]+(?![\w.])|[^\W\d]\w*)"
+# These words start well-known names of markers and scales, even in brackets of their own.
+NUMBERED_NAMES = re.compile(r"CA(?: ?[0-9]+)?|IL|IGF|FGF|GDF|MMP|KIM|PAI|[IV]CAM|PHQ|GAD|SF")
 
 
 def from_coefficients(
@@ -116,7 +120,41 @@ def read_terms(
                     columns[key] = build.value(key)
             except GrammarError:
                 columns[key] = build.value(key)
-    return [parser.parse(key) for key in keys]
+    linears = {key: parser.parse(key) for key in keys}
+    _refuse_hyphenated_names({k: v for k, v in linears.items() if k not in columns}, columns)
+    return [linears[key] for key in keys]
+
+
+def _refuse_hyphenated_names(terms: Mapping[str, Linear], known: Container[str]) -> None:
+    """`ln(CA-125)` may be the logarithm of one input, while `(age-50)` is centring."""
+    doubtful: dict[str, tuple[str, str]] = {}
+    inputs = set()
+    for key, linear in terms.items():
+        for name in (name for name in linear.names if name not in known):
+            for found in re.finditer(rf"(?<![^\W\d]){re.escape(name)}(?!\w)({_TAIL})?", key):
+                if not found[1]:
+                    inputs.add(name)
+                elif NUMBERED_NAMES.fullmatch(name) or not _is_centring(found):
+                    doubtful.setdefault(name, (key, found[0]))
+    for name in sorted(doubtful.keys() - inputs):
+        key, text = doubtful[name]
+        raise ModelError(f"In the term {key[:80]!r}, {hyphen_question(text)}")
+
+
+def _is_centring(found: re.Match[str]) -> bool:
+    """Whether it ends a bracket or an argument, of a function that takes negative numbers."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    while (shorter := re.sub(r"\([^()]*\)", "_", before)) != before:
+        before = shorter
+    needs_positive = re.search(r"(?i)(?:ln|log\w*|sqrt) *\([^(]*$", before)
+    return after.lstrip().startswith((")", ",")) and not needs_positive
+
+
+def hyphen_question(text: str) -> str:
+    return (
+        f"{text!r} could be a name or a subtraction; write `{text}` in backticks for one input, "
+        f"or {text.replace('-', ' - ')} with spaces to subtract."
+    )
 
 
 def _is_label(key: str, new_names: set[str]) -> bool:

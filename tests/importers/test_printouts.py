@@ -182,6 +182,51 @@ def test_refusals_name_the_cause(imported, text, flags, message):
     assert isinstance(refusal, str) and message in refusal
 
 
+LAYOUTS = ["logit = -2 + 0.5*{}", "Term;B\nIntercept;-2\n{};0.5"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("term", "name"),
+    [
+        ("ln(CA-125)", "CA-125"),
+        ("log10(TIMP-2 + 1)", "TIMP-2"),
+        ("sqrt(CA 19-9)", "CA 19-9"),
+        ("ln(max(1, age)*TIMP-2)", "TIMP-2"),
+        ("age*TIMP-2", "TIMP-2"),
+        ("(TIMP-2>3)", "TIMP-2"),
+        ("(IL-6)^2", "IL-6"),
+        ("ln(hs-CRP)", "hs-CRP"),
+        ("age*D-dimer", "D-dimer"),
+    ],
+)
+def test_a_hyphen_that_may_be_in_a_name_is_asked_about(imported, layout, term, name):
+    assert f"{name!r} could be a name or a subtraction" in imported(layout.format(term))
+    assert name in imported(layout.format(term.replace(name, f"`{name}`"))).by_name
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [
+        ("(age-40)", 10),
+        ("((age-40)/5)^2", 4),
+        ("ln(max(1, age-40))", math.log(10)),
+        ("ln(age - 40)", math.log(10)),
+        ("ln(age-0.5)", math.log(49.5)),
+        ("age*ln(age-40)", 50 * math.log(10)),
+    ],
+)
+def test_centring_is_a_subtraction(imported, layout, term, value):
+    assert logit(imported(layout.format(term))) == pytest.approx(-2 + 0.5 * value)
+
+
+def test_the_rest_of_the_text_can_settle_a_hyphen(imported):
+    assert logit(imported("logit=0.05*age-2")) == 0.5
+    assert list(imported("Intercept,-2\nIL-6,0.1\nln(IL-6),0.5").by_name) == ["IL-6"]
+    assert list(imported("Intercept,-2\nIL-6 (pg/mL),0.1").by_name) == ["IL-6 (pg/mL)"]
+
+
 def test_the_positive_class_is_the_one_that_the_text_models(imported):
     model = imported(SAS.replace("y=1", "y=0"))
     assert model.classes == (1, 0) and logit(model) == pytest.approx(-0.5)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from logit2code.errors import DataError
+from logit2code.importers.equation import NUMBERED_NAMES, hyphen_question
 from logit2code.importers.printouts import terms
 from logit2code.importers.printouts.printout import INTERCEPT, Printout, Row, not_a_row, screen
 from logit2code.importers.printouts.text import (
@@ -32,8 +33,6 @@ _SHARE = re.compile(rf"{_EXP}(.+?) ?/ ?\( ?1 ?\+ ?{_EXP}\1 ?\)", re.IGNORECASE)
 _SIGN = r"(?:(?<![0-9.][eE])|(?![-+][0-9]+(?![0-9.,])))(?<![*/^·<>=≤≥])(?<![*/^·<>=≤≥] )(?=[-+])"
 # Outside backticks, each of these shows that something was lost in copying.
 _DAMAGE = {
-    r"[^\W\d]{2}-[^\W\d]+": "could be a name or a subtraction; put a name in `backticks`, or "
-    "spaces around a minus sign",
     r"(?<![\w.])[0-9.]+(?:(?: ?[*xX] ?10 ?| [eE] ?|[eE] )[-+] ?[0-9]|"
     r"[eE][-+](?![0-9]))": "could be a power of ten; write such a number as 1.5e-3",
     r"[0-9.] [0-9]|[\w)] [0-9]*[.,·][0-9]|\.[0-9]+\.[0-9]": "has a number that is broken, or that "
@@ -41,6 +40,10 @@ _DAMAGE = {
     r"—|[-+] ?\+|[-+*/^] ?[*/^)](?<!\*\*)|[*/^]$": "lacks a term or a plain sign; correct it, or "
     "put a name in `backticks`",
 }
+_HYPHENED_WORDS = re.compile(
+    r"(?<![^\W\d])(?:[^\W\d]{2,}-[^\W\d]|[^\W\d_]-[^\W\d]{2})\w*(?:-[^\W\d]\w*)*"
+)
+_HYPHENED_NUMBER = re.compile(r"(?<![^\W\d])(?![eE]-|_)([^\W\d]\w{0,40})-[0-9]+(?![0-9.,·])")
 _TIMES = r"(?: ?[*·] ?| [xX] (?=[\w(`])| ?(?=[^\W\d]|[(`]))"
 
 
@@ -123,9 +126,13 @@ def _unbracketed(text: str) -> str:
 
 def _rows(text: str, sign: float, line: Line) -> list[Row]:
     bare = re.sub(r"`[^`]*`", "_", text)
+    if found := _HYPHENED_WORDS.search(bare):
+        raise DataError(f"In the equation, {hyphen_question(found[0])}")
     for pattern, cause in _DAMAGE.items():
         if found := re.search(pattern, bare):
-            around = bare[max(found.start() - 12, 0) : found.end() + 12]
+            before = bare[: found.start()].rpartition(" ")[2]
+            after = bare[found.end() :].partition(" ")[0]
+            around = before[-60:] + found[0] + after[:60]
             raise DataError(f"In the equation, {around!r} {cause}.")
     depths = [0, *accumulate((mark == "(") - (mark == ")") for mark in bare)]
     if depths[-1] or min(depths) < 0:
@@ -137,6 +144,7 @@ def _rows(text: str, sign: float, line: Line) -> list[Row]:
 
 
 def _summands(text: str, sign: float, line: Line) -> list[Row]:
+    _refuse_split_names(_unbracketed(text))
     rows, own = [], sign
     for piece in split_outside_brackets(_unbracketed(text), _SIGN):
         own *= -1 if piece.startswith("-") else 1
@@ -158,6 +166,16 @@ def _summands(text: str, sign: float, line: Line) -> list[Row]:
     if not text.strip() or text.rstrip()[-1] in "+-":
         raise DataError(f"{line} is cut short; give the whole equation.")
     return rows
+
+
+def _refuse_split_names(text: str) -> None:
+    """Where a sum has spaces round its other signs, `0.2*IL-6` need not be two of its terms."""
+    bare = re.sub(r"`[^`]*`", "_", text)
+    is_spaced = re.search(r" [-+] ", bare)
+    for found in _HYPHENED_NUMBER.finditer(bare):
+        may_be_name = is_spaced or NUMBERED_NAMES.fullmatch(found[1])
+        if may_be_name and not open_brackets(bare[: found.start()]):
+            raise DataError(f"In the equation, {hyphen_question(found[0])}")
 
 
 def _weighted(piece: str) -> tuple[str, str]:
