@@ -1,7 +1,7 @@
 """Odds ratios and Wald tests in raw units, each against a named reference."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -11,7 +11,7 @@ from logit2code.model.input_tables import bin_lines
 from logit2code.model.inputs import Input, Label
 from logit2code.model.interval import CONFIDENCE
 from logit2code.model.naming import INTERCEPT, feature_text, linear_text
-from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece, Words
+from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece, Value, Words
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,11 @@ def estimates(model: Definition, confidence: float = CONFIDENCE) -> list[Estimat
 
 
 def contrasts_and_estimates(
-    model: Definition, confidence: float = CONFIDENCE
+    model: Definition,
+    confidence: float = CONFIDENCE,
+    contrasts: Callable[[Definition, Linear], Iterable[Contrast]] | None = None,
 ) -> Iterator[tuple[Contrast, Estimate]]:
+    """`contrasts` says what to estimate in each logit, in place of its terms."""
     quantile, errors = NormalDist().inv_cdf((1 + confidence) / 2), StandardErrors(model.covariance)
     against = model.classes[0] if model.link == "softmax" else None
     for index, outcome in enumerate(model.classes[-len(model.logits) :]):
@@ -77,7 +80,7 @@ def contrasts_and_estimates(
             continue
         signs = {index: 1.0} if against is None else {index: 1.0, 0: -1.0}
         logit = model.logits[index] - (0.0 if against is None else model.logits[0])
-        for contrast in _contrasts(model, logit):
+        for contrast in (contrasts or _contrasts)(model, logit):
             terms = contrast.weights.items()
             weight = sum(
                 share * (logit.weights.get(feature, 0.0) if feature else logit.raw_constant)
@@ -97,6 +100,28 @@ def contrasts_and_estimates(
                 reference_class=against,
             )
             yield contrast, _tested(found, error, quantile) if error else found
+
+
+def curved_inputs(model: Definition) -> list[str]:
+    """The inputs in a spline, a function or a product, whose effect no one coefficient gives."""
+    names: set[str] = set()
+    for logit in model.logits:
+        sloped: set[str] = set()
+        for feature in (f for f, weight in logit.groups.single.items() if weight):
+            raw = feature.argument.feature if isinstance(feature, Fill) else feature
+            (sloped if isinstance(raw, Value | Words) else names).update(Linear.of(feature).names)
+        for bins, pieces in logit.groups.pieces.items():
+            # A slope does not hold across a step. A flag of a missing value or a code is no step.
+            has_step = sum(line.is_ordinary for line in bin_lines(bins, pieces, False)) > 1
+            if any(power for _, power in pieces) or (has_step and sloped & bins.argument.names):
+                names |= bins.argument.names
+    return [spec.name for spec in model.inputs if spec.name in names and not spec.is_document]
+
+
+def reference_level(spec: Input, logit: Linear) -> Level:
+    """The first level with no weight, or else the first."""
+    levels = [Level(spec.name, slot) for slot in spec.levels]
+    return next((level for level in levels if not logit.weights.get(level)), levels[0])
 
 
 def _contrasts(model: Definition, logit: Linear) -> list[Contrast]:
@@ -150,10 +175,9 @@ def _spline(bins: Bins, logit: Linear) -> list[Contrast]:
 
 
 def _levels(spec: Input, logit: Linear) -> tuple[dict[str, Feature], Feature, str]:
-    """The entries by name, the reference and its name. A level with no weight is the reference."""
+    """The entries by name, the reference and its name."""
     levels = [Level(spec.name, slot) for slot in spec.codes if spec.allows(slot)]
-    unweighted = (level for level in levels[: len(spec.levels)] if not logit.weights.get(level))
-    base = next(unweighted, levels[0])
+    base = reference_level(spec, logit)
     return {feature_text(level): level for level in levels}, base, feature_text(base)
 
 

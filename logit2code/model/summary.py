@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logit2code.model.definition import Definition
-from logit2code.model.inference import Estimate, estimates
+from logit2code.model.inference import Estimate, curved_inputs, estimates
 from logit2code.model.naming import (
     INTERCEPT,
     feature_text,
@@ -23,7 +23,7 @@ _WORDS_SHOWN = 10
 
 def summary(model: Definition, fingerprint: str) -> Summary:
     parts: list[str | TextTable] = [f"Model {fingerprint}. {link_text(model)}"]
-    parts += [input_table(model), estimate_table(model)]
+    parts += [input_table(model), estimate_table(model), *filter(None, [odds_ratio_note(model)])]
     parts += [word_table(model)] if model.documents else []
     parts += [dropped_table(model)] if model.dropped else []
     if model.covariance is None and (model.statistics.get("l1") or model.statistics.get("l2")):
@@ -134,6 +134,15 @@ def estimate_table(model: Definition) -> TextTable:
     places = [place for place, head in enumerate(heads) if head not in left_out]
     heads, *rows = ([row[place] for place in places] for row in (heads, *rows))
     return TextTable(heads, rows, range(heads.index("Weight"), len(heads)))
+
+
+def odds_ratio_note(model: Definition) -> str:
+    if model.link == "identity" or not curved_inputs(model):
+        return ""
+    return (
+        "Where an input is in a spline, a function or a product, a term's own odds ratio holds "
+        "only with that input's other terms at 0."
+    )
 
 
 def outcome_text(found: Estimate) -> str:

@@ -89,6 +89,7 @@ def render_page(
             inputs=summary.input_table(model),
             estimates=replace(estimates, rows=estimates.rows[:_MOST_TERMS]),
             estimates_left_out=len(estimates.rows[_MOST_TERMS:]),
+            odds_ratio_note=summary.odds_ratio_note(model),
             effects_plot=plots.effects_plot(sizes[:_MOST_EFFECTS]) if sizes else None,
             effects_left_out=len(sizes[_MOST_EFFECTS:]),
             performance=_performance(measured) if measured else None,
