@@ -182,6 +182,51 @@ def test_refusals_name_the_cause(imported, text, flags, message):
     assert isinstance(refusal, str) and message in refusal
 
 
+LAYOUTS = ["logit = -2 + 0.5*{}", "Term;B\nIntercept;-2\n{};0.5"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("term", "name"),
+    [
+        ("ln(CA-125)", "CA-125"),
+        ("log10(TIMP-2 + 1)", "TIMP-2"),
+        ("sqrt(CA 19-9)", "CA 19-9"),
+        ("ln(max(1, age)*TIMP-2)", "TIMP-2"),
+        ("age*TIMP-2", "TIMP-2"),
+        ("(TIMP-2>3)", "TIMP-2"),
+        ("(IL-6)^2", "IL-6"),
+        ("ln(hs-CRP)", "hs-CRP"),
+        ("age*D-dimer", "D-dimer"),
+    ],
+)
+def test_a_hyphen_that_may_be_in_a_name_is_asked_about(imported, layout, term, name):
+    assert f"{name!r} could be a name or a subtraction" in imported(layout.format(term))
+    assert name in imported(layout.format(term.replace(name, f"`{name}`"))).by_name
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [
+        ("(age-40)", 10),
+        ("((age-40)/5)^2", 4),
+        ("ln(max(1, age-40))", math.log(10)),
+        ("ln(age - 40)", math.log(10)),
+        ("ln(age-0.5)", math.log(49.5)),
+        ("age*ln(age-40)", 50 * math.log(10)),
+    ],
+)
+def test_centring_is_a_subtraction(imported, layout, term, value):
+    assert logit(imported(layout.format(term))) == pytest.approx(-2 + 0.5 * value)
+
+
+def test_the_rest_of_the_text_can_settle_a_hyphen(imported):
+    assert logit(imported("logit=0.05*age-2")) == 0.5
+    assert list(imported("Intercept,-2\nIL-6,0.1\nln(IL-6),0.5").by_name) == ["IL-6"]
+    assert list(imported("Intercept,-2\nIL-6 (pg/mL),0.1").by_name) == ["IL-6 (pg/mL)"]
+
+
 def test_the_positive_class_is_the_one_that_the_text_models(imported):
     model = imported(SAS.replace("y=1", "y=0"))
     assert model.classes == (1, 0) and logit(model) == pytest.approx(-0.5)
@@ -262,6 +307,53 @@ def test_worked_examples_agree_to_the_digits_given(imported, tmp_path, slope, pr
     (rows := tmp_path / "rows.csv").write_text(f"age,probability\n50,{probability}\n")
     result = imported(f"logit = -2.0000 + {slope}*age", "--check", rows)
     assert message in result if message else logit(result) == 0.5
+
+
+LRM_TABLE = """
+          Coef    S.E.   Wald Z Pr(>|Z|)
+Intercept -2.0000 0.2000 -10.00 <0.0001
+age        0.0500 0.0050  10.00 <0.0001
+"""
+
+
+def lrm(formula):
+    return f"Logistic Regression Model\n\nlrm(formula = {formula}, data = d)\n{LRM_TABLE}"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (lrm("fm"), "formula = fm .* plain x"),
+        (lrm('as.formula(paste("y ~", v))'), "as.formula.* plain x"),
+        (LRM_TABLE, "not show the formula.* plain x"),
+        (re.sub(" +", ",", LRM_TABLE).replace("Wald,Z", "Wald Z"), "plain x"),
+        ("> coef(f)\nIntercept  age\n  -2.0000  0.0500\n", "plain x"),
+        (R.replace("y ~ age + sex", "fm").replace("sexmale", "years"), "formula = fm .* offset"),
+    ],
+    ids=lambda value: "",
+)
+def test_a_hidden_formula_needs_worked_examples(imported, tmp_path, text, cause):
+    assert re.search(f"{cause}.*saved fit.*--check", " ".join(imported(text).split()))
+    rows = tmp_path / "rows.csv"
+    rows.write_text("age,years,probability\n50,1,0.6225\n")
+    assert not isinstance(imported(text, "--check", rows), str)
+    rows.write_text("age,years,probability\n50,1,0.1480\n")
+    assert "saved fit" in imported(text, "--check", rows)
+    rows.write_text("age,years,probability\n")
+    assert "no rows" in imported(text, "--check", rows)
+
+
+def test_a_written_formula_or_another_bare_table_needs_no_worked_examples(imported):
+    assert logit(imported(lrm("y ~ age"))) == 0.5
+    assert logit(imported(lrm("y ~ age + offset(years)").replace("lrm", "rms::lrm"))) == 2.5
+    table = R[R.index("Coeff") :].replace("(Intercept)", "Intercept")
+    assert logit(imported(table, *SEX)) == 0.5
+
+
+@pytest.mark.parametrize("term", ["log(age)", "pol(age, 2)", "I(age/10)", "catg(age)"])
+def test_a_function_in_lrm_needs_the_saved_fit(imported, term):
+    refusal = imported(lrm(f"y ~ {term}"))
+    assert term in refusal and "saved fit" in refusal and "paste" not in refusal
 
 
 def test_a_worked_example_with_no_score_is_a_mismatch(imported, tmp_path):
