@@ -44,9 +44,10 @@ def input_contrasts(model: Definition, logit: Linear) -> Iterator[Contrast]:
 
 def round_step(spec: Input) -> float:
     """A round number near a fifth of a numeric input's range."""
-    if spec.low is None or spec.high is None or not 1e-300 < spec.high - spec.low < 1e300:
+    low, high = spec.usual_range or (0.0, 0.0)
+    if not 1e-300 < high - low < 1e300:
         return 1.0
-    fifth = (spec.high - spec.low) / 5
+    fifth = (high - low) / 5
     power = 10.0 ** math.floor(math.log10(fifth))
     step = power * max((digit for digit in (1, 2, 5) if digit * power <= fifth), default=1)
     return max(step, 1.0) if spec.whole else step
@@ -56,8 +57,9 @@ def _step_ends(spec: Input, typical: float) -> list[float]:
     """The round values on either side of the typical one, or the nearest inside the range."""
     step = round_step(spec)
     place = typical // step
-    if spec.low is not None and spec.high is not None and spec.low < spec.high:
-        place = max(min(place, spec.high // step - 1), -(-spec.low // step))
+    low, high = spec.usual_range or (0.0, 0.0)
+    if low < high:
+        place = max(min(place, high // step - 1), -(-low // step))
     return [float(f"{multiple * step:.15g}") for multiple in (place, place + 1)]
 
 
