@@ -273,3 +273,112 @@ def test_real_tables_meet_their_budgets_on_chips():
     assert cost(digits, "fixed", "atmega328p")["cycles"] <= 50_000
     for chip in ("cortex-m0", "atmega328p"):
         assert cost(digits, "float", chip)["flash"] <= 7_000
+
+
+def station(lowest_wind=2.5, sun=1):
+    """Whole inputs with and without missing values, and a real one with them."""
+    rng = np.random.default_rng(0)
+    data = {
+        "sun": rng.integers(7, 334, 300) * float(sun),
+        "wind": rng.uniform(lowest_wind, 20, 300),
+        "heat": rng.integers(57, 97, 300),
+    }
+    y = sum((x - x.mean()) / x.std() for x in data.values()) + rng.logistic(0, 2, 300) > 0
+    data["sun"][:20] = data["wind"][20:40] = np.nan
+    return l2c.fit(data, y)
+
+
+def outcomes(export, folder, start, statements, result="uint16_t", compiler="gcc -std=c89"):
+    """For each statement, run after `start`: its own value, the status and the probability."""
+    export.write(folder)
+    cases = "".join(f"{start} own = (int)({one}); show(own, &in);\n" for one in statements)
+    (folder / "main.c").write_text(f"""
+        #include <stdio.h>
+        #include "score.c"
+        static void show(int own, const score_input *in) {{
+            {result} p; const int status = score_probability(in, &p);
+            printf("%d %d %f\\n", own, status, (double)p / {32768 if result != "float" else 1});
+        }}
+        int main(void) {{ score_input in; int own; volatile int no = 0; {cases} return no; }}
+    """)
+    need_program(compiler.split()[0])
+    command = f"{compiler} -O2 {WARNINGS} main.c".split()
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return np.loadtxt(subprocess.check_output(folder / "a.out", text=True).splitlines(), ndmin=2)
+
+
+def scored(model, **values):
+    row = {"sun": 200, "wind": 9, "heat": 85} | values
+    probability = model.predict_proba({name: [value] for name, value in row.items()})[0, 1]
+    return pytest.approx([0, 0, probability], abs=1e-3)
+
+
+SET = "score_set_sun(&in, 200); score_set_wind(&in, 9.0f); score_set_heat(&in, 85);"
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c89", "clang -x c++ -std=c++11"])
+@pytest.mark.parametrize("policy", ["no-score", "clamp"])
+@pytest.mark.parametrize(("sun", "bits"), [(1, 16), (1000, 32), (10**7, 64)])
+def test_every_setter_takes_a_missing_value(sun, bits, policy, compiler, tmp_path):
+    model = station(sun=sun)
+    if bits == 64:  # A narrow range far from zero, as of a time.
+        model = replace(model, logits=(l2c.from_coefficients({"heat": 0.01}).logits[0],))
+    ranges = {"sun": (200 * sun, 200 * sun + 10**9 * 2)} if bits == 64 else {}
+    export = l2c.to_c(model, precision="fixed", out_of_range=policy, ranges=ranges)
+    assert f"int{bits}_t sun;" in export.files["score.h"]
+    start = SET.replace("200", str(200 * sun))
+    no_sun, no_wind = scored(model, sun=None), scored(model, sun=200 * sun, wind=None)
+    cases = {
+        "score_set_sun(&in, SCORE_MISSING)": no_sun,
+        "score_set_sun(&in, no ? (int16_t)no : SCORE_MISSING)": no_sun,
+        "in.sun = SCORE_MISSING, in.sun != SCORE_MISSING": no_sun,
+        "score_set_wind(&in, SCORE_MISSING)": no_wind,
+        "score_set_wind(&in, no ? 9.0f : SCORE_MISSING)": no_wind,
+        "score_set_wind_scaled(&in, SCORE_MISSING)": no_wind,
+        "in.wind = SCORE_WIND_FROM_REAL(SCORE_MISSING), 0": no_wind,
+        "score_set_heat(&in, SCORE_MISSING)": [1, 1, pytest.approx(2, abs=1e-4)],
+    }
+    found = outcomes(export, tmp_path, start, cases, compiler=compiler)
+    assert found.tolist() == list(cases.values())
+
+
+@pytest.mark.parametrize(("policy", "status"), [("no-score", 3), ("clamp", 1)])
+def test_a_reading_of_the_lowest_int16_is_not_missing(policy, status, tmp_path):
+    export = l2c.to_c(station(), precision="fixed", out_of_range=policy)
+    setters = ("sun", "wind", "wind_scaled")
+    calls = [f"score_set_{s}(&in, ({t})-32768)" for s in setters for t in ("int16_t", "int32_t")]
+    assert (outcomes(export, tmp_path, SET, calls)[:, :2] == status).all()
+    model = station(lowest_wind=-40_000)
+    export = l2c.to_c(model, precision="fixed", out_of_range=policy)
+    calls = [f"score_set_wind(&in, {x})" for x in ("-32768.0f", "-32768", "SCORE_MISSING")]
+    found = outcomes(export, tmp_path / "in range", SET, calls).tolist()
+    assert found == [scored(model, wind=wind) for wind in (-32768, -32768, None)]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c89", "g++", "clang", "avr-gcc -mmcu=atmega328p"])
+def test_a_setter_of_integers_refuses_a_float(compiler, tmp_path):
+    l2c.to_c(station(), precision="fixed").write(tmp_path)
+    need_program(compiler.split()[0])
+
+    def errors(setter, ctype):
+        call = f"int f(score_input *in, {ctype} *x) {{ return score_set_{setter}(in, *x++); }}"
+        (tmp_path / "main.c").write_text(f'#include "score.h"\n{call}\n')
+        command = f"{compiler} -Wall -Wextra -Wconversion -fsyntax-only main.c".split()
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+
+    for setter, ctype in (("sun", "float"), ("heat", "double"), ("wind_scaled", "float")):
+        refused = errors(setter, ctype)
+        assert refused.returncode and b"SCORE_INTEGERS_ONLY" in refused.stderr
+    for ctype in ("uint8_t", "int16_t", "uint32_t", "int64_t"):
+        assert not errors("sun", ctype).stderr and not errors("wind", ctype).stderr
+
+
+def test_setting_integers_needs_no_floating_point(tmp_path):
+    l2c.to_c(station(), precision="fixed", out_of_range="clamp").write(tmp_path)
+    (tmp_path / "main.c").write_text("""#include "score.c"
+        int f(score_input *in, int x) { return score_set_sun(in, x) | score_set_wind_scaled(in, x); }
+    """)
+    command = f"{need_program('arm-none-eabi-gcc')} -mcpu=cortex-m0 -std=c89 {WARNINGS} -Os -S"
+    subprocess.run([*command.split(), "main.c"], cwd=tmp_path, check=True)
+    assert not re.findall(r"__aeabi_(?:[fd]|\w+2[fd])\w*", (tmp_path / "main.s").read_text())

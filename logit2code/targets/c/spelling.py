@@ -17,7 +17,7 @@ _OWN = """
     add_bits array_missing bad_weights bits by_table clamped copy crc decay dot factors fingerprint
     first from_bits from_double from_float from_whole inputs layout load loaded loaded_fingerprint
     logit_one needs_double_constants not_a_number probability_array rescaled simd soft_float status
-    choose growth inline product apart weigh weights_size written
+    choose growth inline product apart weigh weights_size written integers_only is_wide
 """
 # Bytes for each type that AVR code reads from flash.
 _AVR_READERS = {

@@ -34,7 +34,9 @@ def fixed_context(
         entry: dict[str, Any] = {"field": field, "number": number}
         entry["weights"] = wrapped([number.weights])[0]
         entry["integer_setter"] = setter = names.static(f"set_{field.name}")
+        entry["integer_store"] = names.static(f"store_{field.name}")
         if not number.whole:
+            entry["real_store"] = names.static(f"store_{field.name}_real")
             entry["real_setter"] = setter
             entry["integer_setter"] = names.static(f"set_{field.name}_scaled")
             entry["scale"] = names.constant(f"{field.name} scale")
@@ -83,6 +85,8 @@ def fixed_context(
         "word": word,
         "signed": signed,
         "field_type": field_type,
+        # Sensors saturate at the lowest int16_t, so only its type tells a setter that it is missing.
+        "missing_type": "int64_t" if fixed.field_bits == 16 else field_type,
         "low_type": "int" if fixed.field_bits == 16 else field_type,
         "step_type": step_type,
         "offset_type": "uint16_t" if len(fields) * _WIDEST_FIELD < 2**16 else "uint32_t",

@@ -271,7 +271,9 @@ def _attempt(
     # Fields stay as wide as they were, since firmware may store them.
     size = max((field.size for field in fields), default=0)
     earlier = (_FIELD_LIMITS.get(field[0], 0) for field in request.kept_fields.values())
-    size = max([size, *earlier])
+    # A setter takes the type's lowest value as missing, so no range may hold it unscaled either.
+    unscaled = (min(math.ceil(-field.low / field.scale), 2**62) for field in fields)
+    size = max([size, *earlier, *unscaled])
     return FixedModel(
         bits=arithmetic.bits,
         fine_bits=fine_bits,
