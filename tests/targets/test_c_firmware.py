@@ -382,3 +382,39 @@ def test_setting_integers_needs_no_floating_point(tmp_path):
     command = f"{need_program('arm-none-eabi-gcc')} -mcpu=cortex-m0 -std=c89 {WARNINGS} -Os -S"
     subprocess.run([*command.split(), "main.c"], cwd=tmp_path, check=True)
     assert not re.findall(r"__aeabi_(?:[fd]|\w+2[fd])\w*", (tmp_path / "main.s").read_text())
+
+
+def clocked(start, missing=False):
+    rng = np.random.default_rng(0)
+    time = start + rng.integers(0, 3_000, 400).astype(float)
+    y = (time - start) / 750 + rng.logistic(0, 1, 400) > 2
+    time[: 20 * missing] = np.nan
+    return l2c.fit({"time": time, "heat": rng.normal(size=400)}, y)
+
+
+@pytest.mark.parametrize("weights", ["constant", "loadable"])
+@pytest.mark.parametrize("missing", [False, True])
+def test_what_a_nan_becomes_in_a_widened_field_is_not_scored(missing, weights, tmp_path):
+    model = clocked(1.7e9, missing)
+    export = l2c.to_c(model, weights=weights, self_test=True)
+    assert "time: 0 leaves the row with no score" in export.files["score.h"]
+    values = ("1700001000", "SCORE_MISSING_WHOLE", "0", "INT64_MAX", "(int64_t)SCORE_MISSING")
+    cases = [f"in.time = {value}, 0" for value in values]
+    found = outcomes(export, tmp_path, "in.heat = 0.0f;", cases, "float")[:, 2]
+    real, absent = model.predict_proba({"time": [1_700_001_000, None], "heat": [0, 0]})[:, 1]
+    assert found[:4] == pytest.approx([real, absent, np.nan, np.nan], abs=1e-5, nan_ok=True)
+    assert np.isnan(found[4]) or found[4] == found[1]
+    assert_verified(export)
+
+
+def test_a_widened_field_is_flagged_and_scores_a_zero_in_its_range(tmp_path):
+    first = l2c.to_c(clocked(0))
+    widened = l2c.to_c(clocked(1.7e9), previous=first)
+    assert layout(widened) != layout(first)
+    assert "SCORE_MISSING_WHOLE" in widened.notes[0]
+    assert 'the type of "time" was float and is int64_t' in widened.notes[1]
+    kept = l2c.to_c(clocked(0), previous=widened)
+    assert "time: 0 may be a real value" in kept.files["score.h"]
+    [[_, _, found]] = outcomes(kept, tmp_path, "in.heat = 0.0f;", ["in.time = 0"], "float")
+    wanted = kept.model.predict_proba({"time": [0], "heat": [0]})[0, 1]
+    assert found == pytest.approx(wanted, abs=1e-5)

@@ -184,6 +184,7 @@ def _notes(layout: COptions) -> list[str]:
         ]
     notes = [
         f"The C field for {quoted(name)} is {ctype}: a float cannot hold enough of its digits."
+        + f" Its missing value is {layout.names.upper}_MISSING_WHOLE." * (ctype == "int64_t")
         for name, ctype in layout.plan.wide.items()
     ]
     if layout.max_error is None and (layout.error_bound or 0) > MAX_ERROR:
@@ -213,4 +214,5 @@ def _vectors(layout: COptions) -> list[tuple[str, list[str]]]:
         (layout.initialiser(row), list(map(constant, wanted)))
         for row, wanted in zip(rows, expected, strict=True)
         if not math.isnan(wanted[0])
+        if layout.fixed or all(row[name] != 0 for name in layout.plan.never_zero)
     ]

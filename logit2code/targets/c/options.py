@@ -190,6 +190,8 @@ class COptions:
         if isinstance(field, Category):
             return not field.spec.is_text and not math.isinf(value)
         if field.ctype == "int64_t" and not self.fixed:
+            if value == 0:
+                return field.spec.name not in self.plan.never_zero
             return math.isnan(value) or (abs(value) < 2**62 and float(value).is_integer())
         if self.fixed and self.fixed_numbers[field.spec.name].whole:
             return not math.isfinite(value) or float(value).is_integer()

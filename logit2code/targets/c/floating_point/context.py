@@ -144,7 +144,10 @@ def _body(printer: CPrinter, plan: Plan, program: Program) -> dict[str, Any]:
 def _guard(printer: CPrinter, plan: Plan, safe: Collection[str], field: Field) -> str | None:
     name, optional = field.spec.name, field.spec.missing_ok
     if field.ctype == "int64_t":
-        return None if optional else f"!{printer.missing(field)}"
+        # A NaN that is assigned to the field becomes its lowest value, its highest or zero.
+        refused = [2**63 - 1, *[0] * (name in plan.never_zero)]
+        tests = [f"({field.place} != {spelling.whole(value, 'int64_t')})" for value in refused]
+        return " && ".join([f"!{printer.missing(field)}"] * (not optional) + tests)
     if name in safe and name not in plan.caps:
         return None
     value = field.place if field.ctype == plan.real else f"(float){field.place}"

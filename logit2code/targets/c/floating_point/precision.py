@@ -36,6 +36,7 @@ from logit2code.model.terms import (
     arguments,
     fold,
     raw_input,
+    special_codes,
     walk,
 )
 from logit2code.targets.c.floating_point.bound import ROUNDING, probability_bound
@@ -53,6 +54,7 @@ _ALLOWED = TOLERANCE / 2  # on the trial rows; the rest is for other rows and fo
 _FOLDING_BUDGETS = (200.0, 30.0, 12.0, 0.0)
 _COARSENESS = (1e-5, 1e-6, 2e-7)  # a float's half step, as a share of the input's range
 _CAPS = (1e17, 1e11, 1e8, 1e6)
+_FAR_FROM_RANGE = 0.25  # as a share of its width
 _TRIAL_CELLS = 60_000
 # Bounds to accept without a `max_error`. That of a sum of thousands of terms is far above any error
 # that is met, and no reason to leave float.
@@ -98,6 +100,17 @@ class Plan:
 
     def field_type(self, name: str) -> str:
         return self.wide.get(name, self.real)
+
+    @cached_property
+    def never_zero(self) -> set[str]:
+        """The inputs whose int64_t field refuses 0, which is what ARM makes of a NaN."""
+        codes = special_codes(self.model.logits)
+        return {
+            name
+            for name, ends in _input_ranges(self.model).items()
+            if self.wide.get(name) == "int64_t" and ends and 0 not in codes.get(name, ())
+            if max(ends[0], -ends[1]) > _FAR_FROM_RANGE * (ends[1] - ends[0])
+        }
 
 
 def plan_float(model: Model, max_error: float | None, kept_types: Mapping[str, str]) -> Plan:
