@@ -377,7 +377,9 @@ def test_a_setter_of_integers_refuses_a_float(compiler, tmp_path):
 def test_setting_integers_needs_no_floating_point(tmp_path):
     l2c.to_c(station(), precision="fixed", out_of_range="clamp").write(tmp_path)
     (tmp_path / "main.c").write_text("""#include "score.c"
-        int f(score_input *in, int x) { return score_set_sun(in, x) | score_set_wind_scaled(in, x); }
+        int f(score_input *in, int x) {
+            return score_set_sun(in, x) | score_set_wind_scaled(in, x);
+        }
     """)
     command = f"{need_program('arm-none-eabi-gcc')} -mcpu=cortex-m0 -std=c89 {WARNINGS} -Os -S"
     subprocess.run([*command.split(), "main.c"], cwd=tmp_path, check=True)
@@ -418,3 +420,29 @@ def test_a_widened_field_is_flagged_and_scores_a_zero_in_its_range(tmp_path):
     [[_, _, found]] = outcomes(kept, tmp_path, "in.heat = 0.0f;", ["in.time = 0"], "float")
     wanted = kept.model.predict_proba({"time": [0], "heat": [0]})[0, 1]
     assert found == pytest.approx(wanted, abs=1e-5)
+
+
+def test_an_option_that_the_earlier_header_had_gets_a_note(tmp_path):
+    model = station()
+    model.save(tmp_path / "model.json")
+    command = ("export", tmp_path / "model.json", "--to=c", "--precision=fixed", "--out", tmp_path)
+    for _ in range(2):
+        assert "earlier" not in succeed(*command, "--out-of-range=clamp")
+    assert 'set to "clamp", and this export does not' in " ".join(succeed(*command).split())
+    options = {
+        "precision": "fixed",
+        "single_header": True,
+        "self_test": True,
+        "max_error": 5e-4,
+        "ranges": {"heat": (0, 120)},
+        "whole": ["heat"],
+        "out_of_range": "clamp",
+        "weights": "loadable",
+    }
+    first = l2c.to_c(model, **options)
+    assert not l2c.to_c(model, previous=first, **options).notes
+    notes = " ".join(l2c.to_c(model, previous=first, ranges={"sun": (0, 400)}).notes)
+    assert sorted(re.findall(r"header had `(\w+)`", notes)) == sorted(options)
+    assert '`ranges` for "heat",' in notes
+    later = l2c.to_c(model, precision="fixed", previous=first)
+    assert outcomes(later, tmp_path / "later", SET, ["score_set_heat(&in, 900)"])[0, 1] == 3

@@ -103,7 +103,11 @@ def _keeping_interface(earlier: Interface, layout: COptions, export: Export) -> 
     if not changes and earlier.number not in (None, now.number):
         changes = ["the fields are the same, but the earlier firmware cannot load new weights"]
     note = f"The C layout number is now 0x{now.number:08X}: {'; '.join(changes)}."
-    return replace(export, notes=(*export.notes, *[note] * bool(changes)))
+    dropped = [
+        f"The earlier C header had {option}, and this export does not. To keep it, give it again."
+        for option in earlier.dropped_options(now)
+    ]
+    return replace(export, notes=(*export.notes, *[note] * bool(changes), *dropped))
 
 
 def _export(layout: COptions) -> Export:

@@ -10,7 +10,7 @@ from typing import Any
 
 from logit2code.errors import Error
 from logit2code.targets.export import Export
-from logit2code.targets.header import MARK, quoted
+from logit2code.targets.header import MARK, quoted, read_options
 
 Previous = Export | str | os.PathLike[str]
 
@@ -20,6 +20,7 @@ _FIELD = re.compile(
 )
 _ARITHMETIC = re.compile(r"(?m)^/\* Arithmetic: (\{.*\}) \*/$")
 _MOST_CHANGES = 8
+_EDITED = "The earlier header is not as logit2code wrote it; restore or remove it."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Interface:
     result: str
     arithmetic: dict[str, int]  # of loadable weights in fixed point
     number: int | None  # the layout number, if the header has one
+    options: dict[str, Any]  # those that were not left at their defaults
 
     @staticmethod
     def read(header: str) -> "Interface":
@@ -47,7 +49,11 @@ class Interface:
         result = re.search(r"_probability\(const \w+ \*in, (\w+) \*out\);", header)
         fields = _FIELD.findall(struct[1]) if struct else []
         if not (struct and result and len(fields) == struct[1].count("\n")):
-            raise Error("The earlier header is not as logit2code wrote it; restore or remove it.")
+            raise Error(_EDITED)
+        try:
+            options = read_options(header, "the header")
+        except Error as error:  # Its own advice, to export again, would lead back here.
+            raise Error(_EDITED) from error
         members = {
             json.loads(text) if text else name: Member(
                 name,
@@ -68,6 +74,7 @@ class Interface:
             result[1],
             json.loads(arithmetic[1]) if arithmetic else {},
             int(number[1], 16) if number else None,
+            options,
         )
 
     @staticmethod
@@ -98,6 +105,20 @@ class Interface:
             for key, member in self.members.items()
         }
         return {"fields": fields, "arithmetic": self.arithmetic}
+
+    def dropped_options(self, new: "Interface") -> list[str]:
+        """The options that `new` lacks, for those inputs that it still has."""
+        found = []
+        for option, value in self.options.items():
+            if option in ("ranges", "whole"):
+                lacking = new.members.keys() - new.options.get(option, ())
+                if names := [quoted(name) for name in value if name in lacking]:
+                    found.append(f"`{option}` for {', '.join(names)}")
+            elif option not in (*new.options, "kept"):
+                found.append(f"`{option}` set to {quoted(value)}")
+        if self.options.get("precision", "float") != "float" == new.options["precision"]:
+            found.append(f"`precision` set to {quoted(self.options['precision'])}")
+        return found
 
     def changes(self, new: "Interface") -> list[str]:
         found = [f"{quoted(key)} is gone" for key in self.members if key not in new.members]

@@ -85,7 +85,7 @@ def fixed_context(
         "word": word,
         "signed": signed,
         "field_type": field_type,
-        # Sensors saturate at the lowest int16_t, so only its type tells a setter that it is missing.
+        # Sensors saturate at the lowest int16_t, so a setter tells a missing value by its type.
         "missing_type": "int64_t" if fixed.field_bits == 16 else field_type,
         "low_type": "int" if fixed.field_bits == 16 else field_type,
         "step_type": step_type,
