@@ -409,6 +409,17 @@ def test_what_a_nan_becomes_in_a_widened_field_is_not_scored(missing, weights, t
     assert_verified(export)
 
 
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_clang_refuses_the_missing_float_in_a_widened_field(language, tmp_path):
+    l2c.to_c(clocked(1.7e9)).write(tmp_path)
+    for field, is_refused in (("heat", False), ("time", True)):
+        source = f'#include "score.h"\nvoid f(score_input *in) {{ in->{field} = SCORE_MISSING; }}'
+        (tmp_path / "main.c").write_text(source)
+        command = [need_program("clang"), "-x", language, "-fsyntax-only", "main.c"]
+        said = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).stderr
+        assert (b"error: implicit conversion" in said) == is_refused
+
+
 def test_a_widened_field_is_flagged_and_scores_a_zero_in_its_range(tmp_path):
     first = l2c.to_c(clocked(0))
     widened = l2c.to_c(clocked(1.7e9), previous=first)
