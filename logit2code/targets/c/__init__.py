@@ -103,7 +103,11 @@ def _keeping_interface(earlier: Interface, layout: COptions, export: Export) -> 
     if not changes and earlier.number not in (None, now.number):
         changes = ["the fields are the same, but the earlier firmware cannot load new weights"]
     note = f"The C layout number is now 0x{now.number:08X}: {'; '.join(changes)}."
-    return replace(export, notes=(*export.notes, *[note] * bool(changes)))
+    dropped = [
+        f"The earlier C header had {option}, and this export does not. To keep it, give it again."
+        for option in earlier.dropped_options(now)
+    ]
+    return replace(export, notes=(*export.notes, *[note] * bool(changes), *dropped))
 
 
 def _export(layout: COptions) -> Export:
@@ -184,6 +188,7 @@ def _notes(layout: COptions) -> list[str]:
         ]
     notes = [
         f"The C field for {quoted(name)} is {ctype}: a float cannot hold enough of its digits."
+        + f" Its missing value is {layout.names.upper}_MISSING_WHOLE." * (ctype == "int64_t")
         for name, ctype in layout.plan.wide.items()
     ]
     if layout.max_error is None and (layout.error_bound or 0) > MAX_ERROR:
@@ -213,4 +218,5 @@ def _vectors(layout: COptions) -> list[tuple[str, list[str]]]:
         (layout.initialiser(row), list(map(constant, wanted)))
         for row, wanted in zip(rows, expected, strict=True)
         if not math.isnan(wanted[0])
+        if layout.fixed or all(row[name] != 0 for name in layout.plan.never_zero)
     ]
