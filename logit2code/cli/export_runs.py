@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import logit2code as l2c
+from logit2code.cli import terminal
 from logit2code.cli.export_options import make_export
 from logit2code.cli.terminal import Progress
 from logit2code.errors import Error, UnsupportedError
@@ -65,11 +66,16 @@ def table_checks(
     from logit2code.tables.database import DatabaseSource
     from logit2code.verification.on_table import reads, verify_on_table
 
-    checks = {}
+    checks: dict[str, Report] = {}
     for export in exports:
         if isinstance(source, DatabaseSource) and reads(export, source):
             say(f"Running {file_names(export)} on {source.table}")
-            checks[on_table(export)] = verify_on_table(export.model, source, export)
+            check = checks[on_table(export)] = verify_on_table(export.model, source, export)
+            if check.ok:
+                counts = f"{check.scored:,} of {check.rows:,} rows"
+                terminal.notes(
+                    [f"{file_names(export)} gives a score to {counts} of {source.table}."]
+                )
     return checks
 
 

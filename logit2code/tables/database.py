@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from logit2code.databases import Column, Connection
+from logit2code.databases.connection import Column, Connection
+from logit2code.databases.declared_types import NUMERIC_KINDS, declared_kind
 from logit2code.model.definition import Definition
 from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
@@ -26,6 +27,10 @@ class DatabaseSource(Source):
         self.names = column_names([column.name for column in columns], options)
         self.declared = dict(zip(self.names, columns, strict=True))
         self.padded = frozenset(name for name, column in self.declared.items() if column.is_padded)
+        kinds = {name: declared_kind(column.declared) for name, column in self.declared.items()}
+        # Long decimals are fetched as text. In SQLite, a numeric column may hold words too.
+        is_typed = connection.dialect != "sqlite"
+        self.numeric = {name for name, kind in kinds.items() if is_typed and kind in NUMERIC_KINDS}
         self._wanted, self._again = self.names, False
         self._copy: Spool | None = None
 

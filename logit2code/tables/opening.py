@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from logit2code.databases import connect, connect_file
 from logit2code.databases.addresses import scheme_of
+from logit2code.databases.opening import connect, connect_file
 from logit2code.errors import DataError
 from logit2code.tables.database import DatabaseSource
 from logit2code.tables.delimited import Delimited

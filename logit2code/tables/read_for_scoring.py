@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from logit2code.databases.declared_types import could_be_numbers
 from logit2code.errors import DataError
 from logit2code.model.definition import Definition
 from logit2code.model.frames import Table
@@ -23,6 +24,7 @@ from logit2code.tables.cells import (
     has_percent,
 )
 from logit2code.tables.data_rows import data_chunks, no_rows, thinned
+from logit2code.tables.database import DatabaseSource
 from logit2code.tables.header import likeness, tidy
 from logit2code.tables.numbers import (
     ERROR_VALUE,
@@ -153,6 +155,8 @@ class InputReader:
             self._options.case == "merge" or spec is self._target or cells.dtype == pl.Boolean
         )
         text, key = as_text(cells), likeness if any_case else tidy
+        if spec is not self._target and text.null_count() < len(text):
+            self._check_type(spec, cells)
         if self._source.is_exact and not any_case:
             # A model may have been trained on the same column with its padding.
             bare = {str(level).rstrip(" "): level for level in spec.levels}
@@ -173,6 +177,22 @@ class InputReader:
         found = {c: levels.get(key(c)) or flags.get(_flag_key(c)) for c in strange}
         new = {c: None if c.strip() in ("", *NEVER_LEVELS) else c for c in strange}
         return text.replace({c: level or new[c] for c, level in found.items()})
+
+    def _check_type(self, spec: Input, cells: pl.Series) -> None:
+        """Stop where the column's type makes every value an unseen level."""
+        source = self._source
+        declared = isinstance(source, DatabaseSource) and cells.name in source.numeric
+        if cells.dtype == pl.Boolean:
+            held, fits = "booleans", any(_flag_key(str(level)) in FLAGS for level in spec.levels)
+        elif cells.dtype.is_numeric() or declared:
+            held, fits = "numbers", could_be_numbers(tidy(str(level)) for level in spec.levels)
+        else:
+            return
+        if not fits:
+            raise DataError(
+                f"Column {cells.name!r} holds {held}, but the model's levels are text such as "
+                f"{spec.levels[0]!r:.40}; store the column as that text, or convert it in a view."
+            )
 
     def _check_level(self, spec: Input, text: str, cell: PlacedCell) -> None:
         """Stop where the model would score a cell that may be no level at all."""

@@ -1,14 +1,14 @@
 """Running a scoring query on the user's own table, against the model's scores for its rows."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from logit2code.databases import Column
+from logit2code.databases.connection import Column
 from logit2code.errors import DataError, Error
 from logit2code.model.check_rows import plain_rows
 from logit2code.model.core import Model
@@ -28,7 +28,12 @@ from logit2code.verification.engines.base import Runner, recorded
 _WORST_ROWS = 5
 
 
-def verify_on_table(model: Model, source: DatabaseSource, sql: Export | None = None) -> Report:
+@dataclass(frozen=True)
+class TableReport(Report):
+    scored: int = 0  # the rows that the model gives a score
+
+
+def verify_on_table(model: Model, source: DatabaseSource, sql: Export | None = None) -> TableReport:
     """Compare every row. By default the query is a fresh export for this table.
 
     A table need have no key, so the query is written again to give its inputs beside its scores.
@@ -43,14 +48,29 @@ def verify_on_table(model: Model, source: DatabaseSource, sql: Export | None = N
         with source.connection.snapshot():
             check.run()
             if request.form == "select" and (fault := check.fault_in_totals(sql.text)):
-                return Report(False, True, engine, f"failed: {fault}")
+                return TableReport(False, True, engine, f"failed: {fault}")
     except DataError as error:
-        return Report(False, True, engine, f"failed: {error}")
-    count, wrong = check.rows, check.wrong_rows
+        return TableReport(False, True, engine, f"failed: {error}")
+    count, wrong, scored = check.rows, check.wrong_rows, check.scored
+    if not count:
+        return TableReport(False, False, engine, f"{engine}: no row passes the query's filter")
+    if not (scored or wrong):
+        fault = f"none of the {count:,} rows has a score; check the columns' types and values"
+        return TableReport(False, True, engine, f"failed: {fault}", count)
     verdict = f"{wrong:,} of {count:,} rows disagree" if wrong else f"all {count:,} rows agree"
-    message = f"{verdict}, worst error {check.max_error:.1e}"
+    message = f"{verdict}, {scored:,} with a score, worst error {check.max_error:.1e}"
     worst = tuple(check.worst[:_WORST_ROWS])
-    return Report(not wrong, True, engine, message, count, check.max_error, Runner.tolerance, worst)
+    return TableReport(
+        not wrong,
+        True,
+        engine,
+        message,
+        count,
+        check.max_error,
+        Runner.tolerance,
+        worst,
+        scored=scored,
+    )
 
 
 def reads(sql: Export, source: DatabaseSource) -> bool:
@@ -73,7 +93,7 @@ class _PairedRows:
             output: [self._result_column(output, name) for name in names]
             for output, names in self._request.output_columns.items()
         }
-        self.rows = self.wrong_rows = 0
+        self.rows = self.wrong_rows = self.scored = 0
         self.max_error = 0.0
         self.worst: list[Mismatch] = []
         # For each column of numbers: how many it gave, their sum, and the sum of their sizes.
@@ -108,8 +128,10 @@ class _PairedRows:
     def _compare(self, inputs: pl.DataFrame, frame: pl.DataFrame) -> None:
         """Whole columns settle nearly every row; the rest go through the usual comparison."""
         model, table, doubtful = self._model, Table(inputs), np.zeros(len(frame), bool)
+        right = {name: reference(model, table, name) for name in {"probability", *self._outputs}}
+        self.scored += int(np.isfinite(right["probability"][:, 0]).sum())
         for output, columns in self._outputs.items():
-            for column, wanted in zip(columns, reference(model, table, output).T, strict=True):
+            for column, wanted in zip(columns, right[output].T, strict=True):
                 given = frame[column.name]
                 if wanted.dtype == object or column.dtype == pl.String:
                     expected = pl.Series(wanted.tolist(), dtype=column.dtype, strict=False)

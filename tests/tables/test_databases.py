@@ -8,7 +8,8 @@ from commands import command, contents, refuse, succeed
 from databases import ENGINES, LOAN_TYPES, PASSWORD, loan_columns, store
 
 import logit2code as l2c
-from logit2code.databases import connect, connection
+from logit2code.databases import connection
+from logit2code.databases.opening import connect
 from logit2code.tables import first_pass, open_source, spool
 
 INPUTS = ["age", "income", "tier", "owner"]
@@ -260,3 +261,48 @@ def test_the_audit_query_gives_the_figures_of_audit(bank):
         (1 - found.scored / 400, found.score_psi), abs=1e-5
     )
     assert sum(line[2] for line in lines[5:]) == found.scored
+
+
+def category_model(*levels):
+    """It scores an unseen level."""
+    return l2c.fit({"x": [*levels] * 4}, [0, 1, 0, 1, 0, 1, 1, 0], unseen="average")
+
+
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("kind", "value", "level"),
+    [("BOOLEAN", True, "true"), ("INTEGER", 7, "7"), ("NUMERIC(30,1)", 1.5, "1.5")],
+)
+def test_a_boolean_or_a_number_is_not_scored_as_an_unseen_level(bank, kind, value, level):
+    bank.fill("typed", {"x": kind}, {"x": [value]})
+    bank.fill("words", {"x": "TEXT"}, {"x": [level]})
+    model, fitting = category_model("yes", "no"), category_model(level, "other")
+    with pytest.raises(l2c.UnsupportedError, match="has text levels such as"):
+        l2c.to_sql(model, bank.engine, types={"x": kind})
+    with pytest.raises(l2c.DataError, match=r"'x' holds (booleans|numbers), but"):
+        l2c.audit(model, bank.address, "typed")
+    assert bank.run(l2c.to_sql(model, bank.engine, "typed").text) == [(None, None)]
+    for each, table, types in [
+        (model, "words", {}),
+        (fitting, "typed", {}),
+        (fitting, "typed", {"x": kind}),
+    ]:
+        [(score, _)] = bank.run(l2c.to_sql(each, bank.engine, table, types=types).text)
+        assert score == pytest.approx(each.predict_proba({"x": [level]})[0, 1])
+
+
+def test_a_parquet_column_of_booleans_is_no_category_of_yes_and_no(tmp_path):
+    pl.DataFrame({"x": [True, False]}).write_parquet(path := tmp_path / "flags.parquet")
+    with pytest.raises(l2c.DataError, match="holds booleans"):
+        l2c.audit(category_model("yes", "no"), path)
+    assert l2c.audit(category_model("True", "False"), path).inputs[0].unseen == 0
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_the_check_on_a_table_counts_the_scores_and_needs_one(bank):
+    model = l2c.from_coefficients({"x": 1})
+    bank.fill("some", {"x": "REAL"}, {"x": [1, None, 3]})
+    bank.fill("none", {"x": "REAL"}, {"x": [None, "a"]})
+    assert "3 rows agree, 2 with a score" in l2c.audit(model, bank.address, "some").query.message
+    query = l2c.audit(model, bank.address, "none").query
+    assert query.ran and not query.ok and "none of the 2 rows has a score" in query.message

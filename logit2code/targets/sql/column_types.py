@@ -1,43 +1,32 @@
 """What a column's declared type says about the values in it."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
+from logit2code.databases.declared_types import (
+    NUMERIC_KINDS,
+    Kind,
+    could_be_booleans,
+    could_be_numbers,
+    declared_kind,
+    type_name,
+)
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model.inputs import Input
 from logit2code.targets.sql.dialects import Dialect
 
-# unknown  the query must be right for any type
-# number   any number, with NaN and infinity where the engine has them
-# small    a finite number that is too small to overflow anything
-# text     text that is held as it was given, or an enum
-# padded   CHAR(n), whose trailing spaces mean nothing
-Kind = Literal["unknown", "number", "small", "boolean", "money", "text", "padded"]
-
-_KINDS: dict[Kind, str] = {
-    "boolean": r"bool(ean)?|bit",
-    "money": r"(small)?money",
-    "small": r"u?(tiny|small|medium|big|huge|byte)?int(eger|\d+)?|(small|big)?serial|year|long",
-    "number": r"double( precision)?|float\d*|real|(big)?(numeric|decimal\d*)|dec|number"
-    r"|binary_(double|float)",
-    "padded": r"n?char|(national )?character|bpchar",
-    "text": r"n?varchar2?|(national )?char(acter)? varying|(tiny|medium|long|ci|n)?text|n?clob"
-    r"|(fixed)?string|enum\d*|set",
-}
 _NEVER_NUMBERS = r"(small)?(date|time).*|interval.*|uuid|bytea|\w*blob|(var)?binary|array|.*\[\]"
-_WRAPPERS = r"\b(nullable|lowcardinality)\("
-_DETAILS = r"\(.*\)|\)|\b(unsigned|signed|zerofill)\b| (character set|collate) .*"
 
 
 def column_kind(dialect: Dialect, spec: Input, declared: str, strict: bool) -> Kind:
     """A type that is not known by name gets the guards for any type."""
     if not isinstance(declared, str):
         raise Error(f"The type of {spec.name!r} is {declared!r:.40}; give it as text.")
-    bare = re.sub(_DETAILS, "", re.sub(_WRAPPERS, "", declared.lower()), flags=re.DOTALL)
-    name = " ".join(bare.split())
-    kind: Kind = next((k for k, names in _KINDS.items() if re.fullmatch(names, name)), "unknown")
+    name, kind = type_name(declared), declared_kind(declared)
+    if spec.is_category and spec.is_text and (strict or dialect.name != "sqlite"):
+        _check_levels(dialect, spec, declared)
     if dialect.name == "sqlite":
-        return _sqlite_kind(spec, name, kind, strict)
+        return _sqlite_kind(spec, kind, strict)
     if not spec.is_text and re.fullmatch(_NEVER_NUMBERS, name):
         raise UnsupportedError(
             f"The input {spec.name!r} is a number, but its column is of type {declared!r:.60}; "
@@ -48,14 +37,27 @@ def column_kind(dialect: Dialect, spec: Input, declared: str, strict: bool) -> K
     return kind
 
 
-def _sqlite_kind(spec: Input, name: str, kind: Kind, strict: bool) -> Kind:
+def _check_levels(dialect: Dialect, spec: Input, declared: str) -> None:
+    """Refuse a column in which every value would be an unseen level."""
+    kind = declared_kind(declared)
+    if kind not in ("boolean", *NUMERIC_KINDS):
+        return
+    as_words = kind == "boolean" and type_name(declared) != "bit" and dialect.name != "mysql"
+    if not (could_be_booleans if as_words else could_be_numbers)(spec.levels):
+        raise UnsupportedError(
+            f"The input {spec.name!r} has text levels such as {spec.levels[0]!r:.40}, but its "
+            f"column is of type {declared!r:.60}; score a view that converts it."
+        )
+
+
+def _sqlite_kind(spec: Input, kind: Kind, strict: bool) -> Kind:
     """Outside a STRICT table, a column of any type may hold any value."""
     if spec.is_text:
         return kind if kind == "padded" or (strict and kind == "text") else "unknown"
     if strict:
         return kind if kind in ("number", "small") else "text"
     # A numeric column converts the text that is a number, but keeps markers and words.
-    converts = kind in ("number", "small", "money")
+    converts = kind in NUMERIC_KINDS
     return "unknown" if converts and not spec.missing_ok else "text"
 
 

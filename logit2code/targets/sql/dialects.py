@@ -61,6 +61,9 @@ class Dialect:
     empty_is_null: bool = False
     text_suffix: str = ""  # appended on both sides where trailing spaces never count
     is_text: str | None = None  # needed where a column may hold a value of any type
+    # Tests of a column's type, where `to_text` would turn its values into unseen levels.
+    is_boolean: str | None = None
+    is_numeric: str | None = None
     reads_documents: bool = False  # it has a template that cuts free text into words
     # Many levels: a search tree needs text ordered by code, and Spark cannot compile a long CASE.
     many_levels: Literal["case", "tree", "map", "arrays"] = "case"
@@ -146,6 +149,8 @@ _ALL = [
         bit_keys=True,
         reads_documents=True,
         to_text="{0}::VARCHAR",
+        is_boolean="TYPEOF({0}) = 'BOOLEAN'",
+        is_numeric="REGEXP_MATCHES(TYPEOF({0}), '^([A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
         trim="RTRIM({0}, ' ')",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
@@ -173,6 +178,10 @@ _ALL = [
         strings="prefixed escapes",
         reads_documents=True,
         to_text="{0}::TEXT",
+        # COALESCE gives a domain's base type.
+        is_boolean="PG_TYPEOF(COALESCE({0}, NULL)) = 'bool'::REGTYPE",
+        is_numeric="PG_TYPEOF(COALESCE({0}, NULL)) = "
+        "ANY ('{{int2,int4,int8,float4,float8,numeric,money}}'::REGTYPE[])",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
         many_levels="tree",

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from logit2code.databases.declared_types import Kind
 from logit2code.errors import Error, UnsupportedError
 from logit2code.model.core import Model, refuse_documents
 from logit2code.model.outputs import chosen_outputs, column_names
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
-from logit2code.targets.sql.column_types import Kind, column_kind, parameter_kind
+from logit2code.targets.sql.column_types import column_kind, parameter_kind
 from logit2code.targets.sql.dialects import Dialect, find_dialect
 
 FORMS = ("select", "view", "expression", "function", "dbt", "selftest", "audit")
@@ -63,6 +64,8 @@ class SqlOptions:
         found = find_dialect(self.dialect)
         if found.view_barrier and self.form in ("view", "dbt"):
             found = replace(found, barrier=found.view_barrier)
+        if self.form == "function" and "{type}" in found.parameter:  # the engine checks the types
+            found = replace(found, is_boolean=None, is_numeric=None)
         return replace(found, upper_names=None) if self.keep_case else found
 
     @cached_property

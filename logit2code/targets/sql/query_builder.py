@@ -4,13 +4,13 @@ from collections.abc import Callable, Container, Mapping, Sequence
 
 from sympy import Expr, Float, Symbol
 
+from logit2code.databases.declared_types import Kind
 from logit2code.model.centring import relative
 from logit2code.model.core import Model
 from logit2code.symbolic.program import Check, Let, Program, express
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
-from logit2code.targets.sql.column_types import Kind
 from logit2code.targets.sql.dialects import Dialect
 from logit2code.targets.sql.layers import Layers
 from logit2code.targets.sql.overflow import input_limits, sum_divisor
@@ -188,10 +188,7 @@ class QueryBuilder:
                 guards.append(printer.finite(printer.number(spec.name)))
             elif dialect.finite and not reader.is_small(spec.name):
                 guards.append(printer.finite(f"COALESCE({printer.nullable(spec.name)}, 0)"))
-        if dialect.is_text:
-            open_ended = (s for s in self._model.inputs if s.is_text and s.unseen_ok)
-            unsure = (spec.name for spec in open_ended if reader.kind(spec.name) != "text")
-            guards += [dialect.is_text.format(reader.column(name)) for name in unsure]
+        guards += reader.type_guards()
         for step in program.steps:
             if isinstance(step, Check):
                 test = printer(step.test)

@@ -1,11 +1,11 @@
 """From a table's columns, of whatever type, to the numbers and text that the model reads."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from logit2code.databases.declared_types import Kind, could_be_booleans, could_be_numbers
 from logit2code.model.inputs import Input
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
-from logit2code.targets.sql.column_types import Kind
 from logit2code.targets.sql.dialects import Dialect
 from logit2code.targets.sql.layers import Layers
 from logit2code.targets.sql.syntax import case
@@ -79,6 +79,24 @@ class Reader:
     def guards(self) -> list[str]:
         """A refused value is NULL, and these keep it from being imputed."""
         return [f"{self.layers.local(key)} = 1" for key in self._accepted]
+
+    def type_guards(self) -> Iterator[str]:
+        """These keep a boolean or a number from being scored as an unseen level of text."""
+        dialect = self.dialect
+        for spec in self.inputs.values():
+            kind = self.kind(spec.name)
+            if not (spec.is_text and spec.unseen_ok) or kind == "text":
+                continue
+            if dialect.is_text:
+                yield dialect.is_text.format(self.column(spec.name))
+            elif kind == "unknown":
+                tests = (
+                    (dialect.is_boolean, could_be_booleans),
+                    (dialect.is_numeric, could_be_numbers),
+                )
+                if wrong := [test for test, fits in tests if test and not fits(spec.levels)]:
+                    either = "\n    OR ".join(wrong)
+                    yield f"({{0}} IS NULL OR NOT ({either}))".format(self.column(spec.name))
 
     def parse_text(self) -> None:
         """Add a layer for the numbers that are held as text, or may be."""
