@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from shlex import quote
 from typing import Literal
@@ -12,6 +12,7 @@ import polars as pl
 from logit2code.errors import DataError
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
 from logit2code.tables.cells import as_documents, as_levels, as_numbers, as_text, blanked
+from logit2code.tables.database import DatabaseSource
 from logit2code.tables.header import likeness
 from logit2code.tables.left_out_columns import why_unfit
 from logit2code.tables.numbers import LETTER_FLAGS, Mark
@@ -53,11 +54,45 @@ class ColumnType:
 
 
 class Inference:
-    def __init__(self, source: Source, tallies: Mapping[str, Tally], sample: Chunk) -> None:
+    def __init__(
+        self,
+        source: Source,
+        tallies: Mapping[str, Tally],
+        sample: Chunk,
+        distinct_cells: Callable[[str], pl.Series],
+    ) -> None:
+        self._distinct_cells = distinct_cells
         self._source, self._tallies, self._sample = source, tallies, sample
         self._options, self._evidence = source.options, CellEvidence(source, tallies)
 
     def column(self, name: str, *, categorical: bool = False, numeric: bool = False) -> ColumnType:
+        source = self._source
+        is_text = self._sample.cells[name].dtype == pl.String
+        if not (categorical and is_text) or numeric or self._options.case == "merge":
+            return self._column(name, categorical, numeric)
+        if isinstance(source, DatabaseSource) and name in source.textual:
+            return ColumnType(name, "text")
+        column = self._column(name, categorical, numeric)
+        if column.kind != "code" or (isinstance(source, DatabaseSource) and name in source.numeric):
+            return column
+        return self._unless_codes_merge(column)
+
+    def _unless_codes_merge(self, column: ColumnType) -> ColumnType:
+        """250.1 and 250.10 are one number, but two diagnoses."""
+        cells = as_levels(blanked(self._distinct_cells(column.name), self._options.na)).unique()
+        values = as_numbers(cells, column.mark, self._options.percent)
+        codes = pl.DataFrame({"value": values, "cell": cells}).drop_nulls()
+        twins = codes.filter(codes["value"].is_duplicated()).sort("value", "cell")["cell"]
+        if twins.is_empty():
+            return column
+        if self._options.case == "keep":
+            return ColumnType(column.name, "text")
+        raise DataError(
+            f"Column {column.name!r} has both {twins[0]!r:.40} and {twins[1]!r:.40}, which are the "
+            "same number; pass --case merge to make them one level, or --case keep for two."
+        )
+
+    def _column(self, name: str, categorical: bool, numeric: bool = False) -> ColumnType:
         tally = self._tallies[name]
         numbers, others = tally.count(NUMBERS), tally.count(NOT_NUMBERS)
         if self._is_flag(tally) and not (categorical and tally.words.keys() & LETTER_FLAGS):
@@ -133,7 +168,7 @@ class Inference:
         tally = self._tallies[name]
         if not categorical and 0 < tally.count(NOT_NUMBERS) <= tally.count(NUMBERS):
             self._check_numbers(tally, tally.mark or "point")
-        column = self.column(name, categorical=categorical or not self._is_flag(tally))
+        column = self._column(name, categorical or not self._is_flag(tally))
         if column.kind != "text":
             return column
         self._check_levels(tally)

@@ -31,6 +31,11 @@ class DatabaseSource(Source):
         # Long decimals are fetched as text. In SQLite, a numeric column may hold words too.
         is_typed = connection.dialect != "sqlite"
         self.numeric = {name for name, kind in kinds.items() if is_typed and kind in NUMERIC_KINDS}
+        self.textual = {
+            name
+            for name, kind in kinds.items()
+            if kind in ("text", "padded") or (is_typed and kind == "unknown")
+        }
         self._wanted, self._again = self.names, False
         self._copy: Spool | None = None
 

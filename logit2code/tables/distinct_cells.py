@@ -55,6 +55,10 @@ class Coder:
         self.distinct = {name: DistinctCells(name) for name in names}
         self._open, self._rows = list(self.distinct), 0
 
+    def has_all(self, name: str) -> bool:
+        """Whether every cell of the column so far has a code."""
+        return name in self._open
+
     def codes(self, chunk: Chunk) -> dict[str, pl.Series]:
         places = {name: place for place, name in enumerate(chunk.cells.columns)}
         self._rows += len(chunk)

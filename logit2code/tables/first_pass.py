@@ -56,7 +56,13 @@ class FirstPass:
             raise no_rows()
         for name in self._tallies:
             self._tally_distinct(name)
-        return Inference(self._source, self._tallies, self._first)
+        return Inference(self._source, self._tallies, self._first, self._distinct_cells)
+
+    def _distinct_cells(self, name: str) -> pl.Series:
+        if self._coder.has_all(name):
+            return self._coder.distinct[name].chunk.cells[name]
+        parts = (chunk.cells[name].unique() for chunk in data_chunks(self._source))
+        return pl.concat(parts).unique()
 
     def typed(self, columns: list[ColumnType]) -> Iterator[pl.DataFrame]:
         """The rows with their types, and repeated text as Categorical. It lets go of the cells."""

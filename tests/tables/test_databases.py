@@ -306,3 +306,33 @@ def test_the_check_on_a_table_counts_the_scores_and_needs_one(bank):
     assert "3 rows agree, 2 with a score" in l2c.audit(model, bank.address, "some").query.message
     query = l2c.audit(model, bank.address, "none").query
     assert query.ran and not query.ok and "none of the 2 rows has a score" in query.message
+
+
+CODES = ["250.1", "250.10", "428", "428.0"]
+
+
+def levels_of_codes(data, *flags):
+    succeed(
+        "fit", data, "--target", "bad", "--categorical", "dx", "--out", "m.json", "--force", *flags
+    )
+    return sorted(l2c.load("m.json").by_name["dx"].levels)
+
+
+@every_engine
+def test_codes_in_a_text_column_keep_their_text(bank):
+    columns = {"dx": CODES * 10, "bad": [0, 1, 1, 0, 1] * 8}
+    bank.fill("text_codes", {"dx": "VARCHAR(8)", "bad": "INTEGER"}, columns)
+    bank.fill("number_codes", {"dx": "DECIMAL(30,2)", "bad": "INTEGER"}, columns)
+    assert levels_of_codes(bank.address, "--table", "text_codes") == CODES
+    assert levels_of_codes(bank.address, "--table", "number_codes") == [250.1, 428]
+    assert build(bank, "--categorical", "dx", table="text_codes").status == 0
+
+
+@pytest.mark.parametrize("repeats", [3, 30])  # few repeats take a second pass over the file
+def test_two_spellings_of_a_code_in_a_file_are_asked_about(repeats, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"dx": CODES * repeats, "bad": [0, 1, 1] * (4 * repeats // 3)}).write_csv("dx.csv")
+    said = refuse("fit", "dx.csv", "--target", "bad", "--categorical", "dx", "--out", "m.json")
+    assert "'250.1' and '250.10'" in said and "--case keep" in said
+    assert levels_of_codes("dx.csv", "--case", "keep") == CODES
+    assert levels_of_codes("dx.csv", "--case", "merge") == [250.1, 428]
