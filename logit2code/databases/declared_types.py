@@ -24,6 +24,8 @@ _KINDS: dict[Kind, str] = {
 _WRAPPERS = r"\b(nullable|lowcardinality)\("
 _DETAILS = r"\(.*\)|\)|\b(unsigned|signed|zerofill)\b| (character set|collate) .*"
 NUMERIC_KINDS = ("number", "small", "money")
+# The text that a query reads as a number. The lengths are bounded so that no cast can overflow.
+NUMBER_IN_TEXT = "^[-+]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][-+]?[01]?[0-9]{1,2})?$"
 _STORED_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 

@@ -1,9 +1,20 @@
 """One column of cells as numbers or as levels."""
 
+import math
+
 import polars as pl
 
+from logit2code.databases.declared_types import NUMBER_IN_TEXT
 from logit2code.errors import DataError
-from logit2code.tables.numbers import NEVER_LEVELS, Mark, parse, plain
+from logit2code.tables.numbers import (
+    FLAGS,
+    LETTER_FLAGS,
+    MISSING_MARKERS,
+    NEVER_LEVELS,
+    Mark,
+    parse,
+    plain,
+)
 from logit2code.tables.options import Percent
 from logit2code.tables.source import Source
 
@@ -66,6 +77,19 @@ def as_numbers(
         fraction = moved.zip_with(moved.is_not_null(), values / 100)
         values = fraction.zip_with(signed, values)
     return values.alias(column.name)
+
+
+def as_query_numbers(text: pl.Series, *, flags: bool = False) -> pl.Series:
+    """Like `as_numbers`, but with no more cleaning than a scoring query does."""
+    cell = pl.col("cell")
+    word = cell.str.to_lowercase()
+    number = pl.when(cell.str.contains(NUMBER_IN_TEXT)).then(cell.cast(pl.Float64, strict=False))
+    flag = word.replace(LETTER_FLAGS).replace_strict(
+        FLAGS if flags else {}, default=None, return_dtype=pl.Float64
+    )
+    other = pl.when(~word.is_in(MISSING_MARKERS)).then(math.inf)
+    frame = pl.DataFrame({"cell": text.str.strip_chars(" ")})
+    return frame.select(pl.coalesce(number, flag, other)).to_series().alias(text.name)
 
 
 def all_plain(column: pl.Series, mark: Mark) -> pl.Series | None:

@@ -11,8 +11,15 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
-from logit2code.tables.cells import as_documents, as_levels, as_numbers, as_text, blanked
-from logit2code.tables.database import DatabaseSource
+from logit2code.tables.cells import (
+    as_documents,
+    as_levels,
+    as_numbers,
+    as_query_numbers,
+    as_text,
+    blanked,
+)
+from logit2code.tables.database import DatabaseSource, is_parsed_by_query
 from logit2code.tables.header import likeness
 from logit2code.tables.left_out_columns import why_unfit
 from logit2code.tables.numbers import LETTER_FLAGS, Mark
@@ -42,13 +49,27 @@ class ColumnType:
         if self.kind == "text":
             levels = as_levels(cells)
             return levels.replace(dict(self.spellings)) if self.spellings else levels
-        values = as_numbers(cells, self.mark, options.percent, flags=self.kind == "flag")
+        if self.kind != "flag" and is_parsed_by_query(source, cells):
+            values = self._plain_numbers(cells, chunk)
+        else:
+            values = as_numbers(cells, self.mark, options.percent, flags=self.kind == "flag")
         if self.kind == "flag":
             return values.cast(pl.Boolean)
         if self.kind == "code" and (inexact := values.abs() >= _LARGEST_EXACT_CODE).any():
             raise DataError(
                 f"Column {self.name!r} has {chunk.first(self.name, inexact)}, which is too long "
                 "for a numeric code; put a letter before each code, or leave the column out."
+            )
+        return values
+
+    def _plain_numbers(self, cells: pl.Series, chunk: Chunk) -> pl.Series:
+        values = as_query_numbers(cells)
+        if (unread := values.is_infinite()).any():
+            row = unread.arg_true()[0]
+            raise DataError(
+                f"Column {self.name!r} has {cells[row]!r:.40} on {chunk.unit} {chunk.lines[row]}, "
+                "which a query cannot read as a number; correct it, or train on a view that "
+                "converts the column."
             )
         return values
 

@@ -75,3 +75,11 @@ class DatabaseSource(Source):
         if not table.is_default or "." in table.name:
             options["schema"] = table.schema
         return options
+
+
+def is_parsed_by_query(source: Source, cells: pl.Series) -> bool:
+    """Whether the numbers in these cells are read as a query reads text, and not cleaned."""
+    if not isinstance(source, DatabaseSource) or cells.name in source.numeric:
+        return False
+    is_asked = source.options.decimal_mark == "comma" or source.options.percent
+    return cells.dtype == pl.String and not is_asked

@@ -19,12 +19,13 @@ from logit2code.tables.cells import (
     as_documents,
     as_levels,
     as_numbers,
+    as_query_numbers,
     as_text,
     blanked,
     has_percent,
 )
 from logit2code.tables.data_rows import data_chunks, no_rows, thinned
-from logit2code.tables.database import DatabaseSource
+from logit2code.tables.database import DatabaseSource, is_parsed_by_query
 from logit2code.tables.header import likeness, tidy
 from logit2code.tables.numbers import (
     ERROR_VALUE,
@@ -122,6 +123,8 @@ class InputReader:
         cells = blanked(chunk.cells[name], self._options.na)
         if spec.is_text:
             return self._match(spec, cells, chunk)
+        if is_parsed_by_query(self._source, cells):
+            return as_query_numbers(cells, flags=spec.is_flag)
         flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None
         mark, percent = (
             self._mark(name, chunk, spec),

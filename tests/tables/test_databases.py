@@ -128,9 +128,9 @@ def test_text_is_read_as_the_query_compares_it(bank):
 @every_engine
 def test_a_query_that_is_wrong_on_the_table_is_not_written(bank):
     columns = loan_columns()
-    columns["income"] = [f"${value:,.2f}" for value in columns["income"]]
+    columns["income"] = [f"{value:.2f}%" for value in columns["income"]]
     bank.fill("typed", LOAN_TYPES | {"income": "VARCHAR(20)"}, columns)
-    result = build(bank, table="typed")
+    result = build(bank, "--percent", "number", table="typed")
     assert result.status == 1 and "400 of 400 rows disagree" in result.out
     assert not Path("out/score.sql").exists()
 
@@ -336,3 +336,15 @@ def test_two_spellings_of_a_code_in_a_file_are_asked_about(repeats, tmp_path, mo
     assert "'250.1' and '250.10'" in said and "--case keep" in said
     assert levels_of_codes("dx.csv", "--case", "keep") == CODES
     assert levels_of_codes("dx.csv", "--case", "merge") == [250.1, 428]
+
+
+@every_engine
+def test_numbers_in_text_are_read_as_the_query_reads_them(bank):
+    cells = [" 2 ", "-1.5e0", "NA", "(3)", "$21", "1,000", "3%", "true", "２"]
+    bank.fill("texts", {"x": "VARCHAR(9)"}, {"x": cells})
+    model = l2c.fit({"x": [1.0, 2, None, 4, 5, 6]}, [0, 1, 0, 1, 1, 0])
+    found = l2c.audit(model, bank.address, "texts")
+    assert found.query.ok and found.scored == 3 and found.inputs[0].unseen == pytest.approx(6 / 9)
+    columns = {"x": ["1", "2", "4", "$5"] * 5, "bad": [0, 1] * 10}
+    bank.fill("dollars", {"x": "VARCHAR(9)", "bad": "INTEGER"}, columns)
+    assert "'$5' on row 4, which a query cannot read" in build(bank, table="dollars").err

@@ -2,7 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from logit2code.databases.declared_types import Kind, could_be_booleans, could_be_numbers
+from logit2code.databases.declared_types import (
+    NUMBER_IN_TEXT,
+    Kind,
+    could_be_booleans,
+    could_be_numbers,
+)
 from logit2code.model.inputs import Input
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
@@ -10,8 +15,6 @@ from logit2code.targets.sql.dialects import Dialect
 from logit2code.targets.sql.layers import Layers
 from logit2code.targets.sql.syntax import case
 
-# The lengths are bounded so that no cast can overflow.
-_NUMBER = "^[-+]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][-+]?[01]?[0-9]{1,2})?$"
 _FLAG_WORDS = {"1": ("true", "t"), "0": ("false", "f")}
 _REMARKS = {
     "numbers": "Where a column holds text, only a well-formed number in it is read.",
@@ -178,7 +181,7 @@ class Reader:
             branches = [(f"{column} = '{flag}'", str(flag)) for flag in (0, 1)]
         elif not typed and dialect.holds_numbers:
             branches = [(dialect.holds_numbers.format(column), dialect.cast.format(column))]
-        spelling = {"column": column, "cell": cell, "pattern": f"'{_NUMBER}'"}
+        spelling = {"column": column, "cell": cell, "pattern": f"'{NUMBER_IN_TEXT}'"}
         parsed = dialect.parse.format(**spelling)
         branches.append((dialect.is_number.format(**spelling), parsed))
         if typed and dialect.name == "mysql":  # a BIT(1) reaches a function as one byte
