@@ -6,8 +6,8 @@ from sql_engines import database, engines
 import logit2code as l2c
 
 
-def install(engine, terms, **options):
-    model = l2c.from_coefficients(terms)
+def install(engine, terms, classes=(0, 1), **options):
+    model = l2c.from_coefficients(terms, classes=classes)
     text = l2c.to_sql(model, engine.dialect.name, form="function", name="risk", **options).text
     for statement in text.split(engine.dialect.statement_break):
         engine.query(statement)
@@ -35,3 +35,23 @@ def test_callers_are_never_left_behind_unannounced(dialect):
     finally:
         engine.drop_function("risk")
         engine.drop_function("risk_version")
+
+
+@engines("duckdb", "postgres")
+def test_a_function_for_the_other_class_does_not_replace_the_old_one(dialect):
+    engine, classes = database(dialect), ["it's\n;\n\n\\ $$\x7f", "died"]
+    comments = {
+        "duckdb": "SELECT comment FROM duckdb_functions() WHERE function_name = 'risk'",
+        "postgres": "SELECT obj_description('risk'::REGPROC, 'pg_proc')",
+    }
+    try:
+        install(engine, {"x": 1}, classes, outputs="logit")
+        install(engine, {"x": 2}, classes, outputs="logit")
+        with pytest.raises(l2c.EngineError, match="or classes"):
+            install(engine, {"x": -2}, classes[::-1], outputs="logit")
+        assert engine.query("SELECT risk(1e0)")[1] == [(2,)]
+        assert engine.query(comments[dialect])[1][0][0].startswith(
+            'The probability is that of "died"'
+        )
+    finally:
+        engine.drop_function("risk")

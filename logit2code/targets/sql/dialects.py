@@ -85,6 +85,8 @@ class Dialect:
     # What stops a new function from silently taking other arguments than the installed one: a
     # look at the catalogue, a CREATE that fails, or that of a marker where functions overload.
     function_guard: Literal["catalogue", "create", "marker"] = "create"
+    # Records the classes for that guard, given the name, the parameters' types and the comment.
+    function_comment: str | None = None
     statement_break: str = ";\n\n"
     dollar_quotes: bool = False  # a function's body stands between $$ and $$
     parameter: str = "{name} {type}"
@@ -154,6 +156,7 @@ _ALL = [
         trim="RTRIM({0}, ' ')",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
+        function_comment="COMMENT ON MACRO {0} IS {2}",
         many_levels="tree",
         parameter="{name}",
     ),
@@ -184,6 +187,7 @@ _ALL = [
         "ANY ('{{int2,int4,int8,float4,float8,numeric,money}}'::REGTYPE[])",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
+        function_comment="COMMENT ON FUNCTION {0}({1}) IS {2}",
         many_levels="tree",
         barrier="OFFSET 0",
         correlated="lateral",

@@ -1,5 +1,6 @@
 """CREATE FUNCTION, and what keeps a new version from being installed beside an old one."""
 
+import hashlib
 import re
 import zlib
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from logit2code.errors import UnsupportedError
 from logit2code.model.inputs import Input
 from logit2code.model.output_names import TEXT_OUTPUTS
+from logit2code.targets.header import quoted
 from logit2code.targets.identifiers import Identifiers
 from logit2code.targets.rendering import render_part
 from logit2code.targets.sql import syntax
@@ -31,6 +33,9 @@ def function(request: SqlOptions) -> str:
     statements = list(_guard(request, names, kinds))
     for name, output, body in zip(function_names(request), outputs, bodies, strict=True):
         statements.append(_create(request, name, parameters, _result_type(request, output), body))
+        if dialect.function_comment:
+            comment = syntax.string(dialect, _classes_comment(request))
+            statements.append(dialect.function_comment.format(name, ", ".join(kinds), comment))
     return dialect.statement_break.join(statements)
 
 
@@ -96,6 +101,19 @@ def _create(request: SqlOptions, name: str, parameters: list[str], kind: str, bo
     return render_part("sql/function.sql.j2", dialect=dialect.name, **parts)
 
 
+def _classes_digest(request: SqlOptions) -> str:
+    digest = hashlib.sha256(quoted(list(request.model.classes)).encode()).hexdigest()
+    return f"classes {digest[:16]}"
+
+
+def _classes_comment(request: SqlOptions) -> str:
+    labels = list(map(quoted, request.model.classes))
+    words = f"The classes are {', '.join(labels)}."
+    if request.model.is_binary:
+        words = f"The probability is that of {labels[1]}, and not of {labels[0]}."
+    return f"{words} (logit2code, {_classes_digest(request)})"
+
+
 def _guard(request: SqlOptions, parameters: list[str], kinds: list[str]) -> Iterator[str]:
     dialect = request.rules
     if dialect.function_guard == "marker":
@@ -113,6 +131,7 @@ def _guard(request: SqlOptions, parameters: list[str], kinds: list[str]) -> Iter
             # Functions of other outputs would be left on the old model.
             family=f"^{re.escape(_sibling(request, ''))}(_{_OUTPUT_COLUMNS})?$",
             parameters=parameters,
+            digest=_classes_digest(request),
             types=["text" if kind == dialect.text else "double precision" for kind in kinds],
         )
 

@@ -176,7 +176,8 @@ class SqlRunner(Runner):
         guard = self._dialect.function_guard
         made = [functions.marker_name(request)] * (guard == "marker") + names
         statements = text.split(self._dialect.statement_break)
-        if len(statements) != len(names) + (guard != "create"):
+        each = 2 if self._dialect.function_comment else 1
+        if len(statements) != each * len(names) + (guard != "create"):
             raise EngineError(f"it does not define {len(names)} functions")
         # The scratch database has none of the user's schemas.
         bare = {name: name.rpartition(".")[2] for name in made}
