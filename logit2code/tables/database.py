@@ -69,7 +69,7 @@ class DatabaseSource(Source):
             "dialect": self.connection.dialect,
             "table": table.name,
             "columns": {name: c.name for name, c in columns.items() if c.name != name},
-            "types": {name: column.declared for name, column in columns.items() if column.declared},
+            "types": {name: column.declared for name, column in columns.items()},
             "strict": table.strict,
         }
         if not table.is_default or "." in table.name:

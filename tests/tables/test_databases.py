@@ -348,3 +348,15 @@ def test_numbers_in_text_are_read_as_the_query_reads_them(bank):
     columns = {"x": ["1", "2", "4", "$5"] * 5, "bad": [0, 1] * 10}
     bank.fill("dollars", {"x": "VARCHAR(9)", "bad": "INTEGER"}, columns)
     assert "'$5' on row 4, which a query cannot read" in build(bank, table="dollars").err
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize("table", ["untyped", "trimmed"])
+def test_sqlite_reads_numbers_in_text_that_has_no_declared_type(bank, table):
+    bank.fill("untyped", {"x": ""}, {"x": ["2", 3, "-0.5", "2y"]})
+    bank.run("CREATE VIEW trimmed AS SELECT TRIM(x) AS x FROM untyped")
+    model = l2c.from_coefficients({"x": 1})
+    options = open_source(bank.address, l2c.ReadOptions(table=table)).sql_options(model)
+    scores = bank.run(l2c.to_sql(model, outputs="logit", **options).text)
+    assert scores == [(2,), (3,), (-0.5,), (None,)]
+    assert l2c.audit(model, bank.address, table).query.ok
