@@ -51,6 +51,11 @@ def audit(
     terminal.results(**found.as_dict())
     if sql:
         terminal.notes([f"The query is {model_file.parent / next(iter(sql.files))}."])
+    elif found.query is not None:
+        fresh = (
+            f"The query was exported afresh, as there is no SQL for this table beside {model_file}"
+        )
+        terminal.notes([f"{fresh}; to check a deployed query, audit the model.json in its folder."])
     terminal.say(found)
     if not found.ok:
         raise typer.Exit(1)

@@ -360,3 +360,11 @@ def test_sqlite_reads_numbers_in_text_that_has_no_declared_type(bank, table):
     scores = bank.run(l2c.to_sql(model, outputs="logit", **options).text)
     assert scores == [(2,), (3,), (-0.5,), (None,)]
     assert l2c.audit(model, bank.address, table).query.ok
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_audit_says_when_its_query_is_fresh(bank):
+    succeed("fit", bank.address, "--target", "bad", "--out", "model.json")
+    assert "exported afresh" in succeed("audit", "model.json", bank.address)
+    assert build(bank).status == 0
+    assert "exported afresh" not in succeed("audit", "out/model.json", bank.address)
