@@ -27,7 +27,7 @@ def disagrees(check: "Report") -> bool:
 def make_exports(
     targets: Iterable[str], model: "l2c.Model", options: Mapping[str, Any], say: Progress
 ) -> tuple[list["l2c.Export"], list[str]]:
-    """The exports, and a note for each target that cannot hold the model."""
+    """The exports, and notes, such as one for each target that cannot hold the model."""
     exports, refused = [], defaultdict(list)
     for target in targets:
         say(f"Exporting to {target}")
@@ -35,7 +35,13 @@ def make_exports(
             exports.append(make_export(target, model, options))
         except UnsupportedError as error:
             refused[str(error)].append(target)
-    return exports, [f"There is no {' or '.join(ts)} export. {why}" for why, ts in refused.items()]
+    notes = [f"There is no {' or '.join(ts)} export. {why}" for why, ts in refused.items()]
+    if options.get("where"):
+        notes.append(
+            "--where filters only the rows that the SQL scores; to train on fewer rows, use a view "
+            "or a file that holds only those."
+        )
+    return exports, notes
 
 
 def saved_exports(folder: Path, model: "l2c.Model", targets: Iterable[str]) -> list["l2c.Export"]:

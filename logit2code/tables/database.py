@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from logit2code.databases.connection import Column, Connection
 from logit2code.databases.declared_types import NUMERIC_KINDS, declared_kind
 from logit2code.model.definition import Definition
-from logit2code.tables.header import column_names
+from logit2code.tables.header import ColumnNames, column_names
 from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source
 from logit2code.tables.spool import Spool
@@ -38,6 +39,10 @@ class DatabaseSource(Source):
         }
         self._wanted, self._again = self.names, False
         self._copy: Spool | None = None
+
+    @cached_property
+    def columns(self) -> ColumnNames:
+        return ColumnNames(self.names, str(self.table))
 
     def plan(self, names: Iterable[str], *, again: bool = False) -> None:
         self._wanted, self._again, self._copy = list(dict.fromkeys(names)), again, None

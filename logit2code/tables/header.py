@@ -138,8 +138,9 @@ def column_names(header: Sequence[str], options: ReadOptions) -> list[str]:
 class ColumnNames:
     """Columns by the name that a user or a model gives: exactly, or else in any letter case."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = list(names)
+    def __init__(self, names: Sequence[str], table: str | None = None) -> None:
+        """`table` is its name, if the columns are in a database."""
+        self._names, self._table = list(names), table
         self._exact = {name: place for place, name in enumerate(names)}
         self._loose: dict[str, list[int]] = defaultdict(list)
         for place, name in enumerate(names):
@@ -157,7 +158,8 @@ class ColumnNames:
         if name.isdecimal() and _NUMBERED.format(name) in self._exact:
             return self._exact[_NUMBERED.format(name)]
         if name not in self:
-            raise DataError(f"The file has no column {name!r}; {self._advice(name)}.")
+            holder = f"table {self._table!r}" if self._table else "file"
+            raise DataError(f"The {holder} has no column {name!r}; {self._advice(name)}.")
         first, *others = self._loose[folded(name)]
         if others:
             raise DataError(
@@ -171,4 +173,5 @@ class ColumnNames:
             found = self._names[self._loose[close[0]][0]]
             return f"if {found!r} is the one, use that name or --rename it"
         names = listed([name[:40] for name in self._names])
-        return f"its columns are {names} (if they are not, set --header-line or --delimiter)"
+        doubt = "" if self._table else " (if they are not, set --header-line or --delimiter)"
+        return f"its columns are {names}{doubt}"

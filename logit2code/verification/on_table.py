@@ -151,7 +151,18 @@ class _PairedRows:
             found = compare(model, rows, answers, Runner.tolerance, math.inf)
             self.wrong_rows += found.wrong_rows
             self.max_error = max(self.max_error, found.max_error)
-            self.worst = sorted([*self.worst, *found.worst], key=lambda m: -m.error)[:_WORST_ROWS]
+            worst = (self._as_shown(mismatch, frame) for mismatch in found.worst)
+            self.worst = sorted([*self.worst, *worst], key=lambda m: -m.error)[:_WORST_ROWS]
+
+    def _as_shown(self, mismatch: Mismatch, frame: pl.DataFrame) -> Mismatch:
+        """The reader gives infinity for text that is not a number."""
+        kept = self._request.kept
+        words = {
+            name: "(not a number)"
+            for name, value in mismatch.row.items()
+            if value == math.inf and frame[kept[self._inputs[name].name]].dtype == pl.String
+        }
+        return replace(mismatch, row=mismatch.row | words)
 
     def fault_in_totals(self, text: str) -> str | None:
         connection = self._source.connection

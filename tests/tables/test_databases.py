@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import logit2code as l2c
 from logit2code.databases import connection
 from logit2code.databases.opening import connect
 from logit2code.tables import first_pass, open_source, spool
+from logit2code.verification.engines import servers
 
 INPUTS = ["age", "income", "tier", "owner"]
 every_engine = pytest.mark.parametrize(
@@ -368,3 +370,28 @@ def test_audit_says_when_its_query_is_fresh(bank):
     assert "exported afresh" in succeed("audit", "model.json", bank.address)
     assert build(bank).status == 0
     assert "exported afresh" not in succeed("audit", "out/model.json", bank.address)
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_messages_about_a_table_speak_of_the_table(bank):
+    said = build(bank, "--features", "weight").err
+    assert "The table 'loans' has no column 'weight'" in said and "--delimiter" not in said
+    result = build(bank, "--where", "age > 999")
+    assert result.status == 0 and "--where filters only" in result.out
+    assert "no row passes the query's filter" in result.out
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_row_that_disagrees_shows_that_its_text_is_no_number(bank):
+    model = l2c.from_coefficients({"x": 1})
+    bank.fill("changed", {"x": "TEXT"}, {"x": ["1", "unknown"]})
+    stale = l2c.to_sql(model, table="changed", types={"x": "REAL"}, strict=True, form="view")
+    query = l2c.audit(model, bank.address, "changed", sql=stale).query
+    assert not query.ok and "for {'x': '(not a number)'}" in str(query)
+
+
+def test_a_scratch_server_that_cannot_be_set_up_gives_a_short_message(tmp_path):
+    log = "print('Permission denied', *['You can delete ibdata1'] * 25, sep='\\n'); exit(1)"
+    with pytest.raises(l2c.EngineMissingError, match=r"denied\); .* write to TMPDIR") as caught:
+        servers._prepare([sys.executable, "-c", log], tmp_path, {})
+    assert "ibdata1" not in str(caught.value)

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import signal
 import socket
@@ -122,11 +123,23 @@ def _private_folder() -> tuple[Path, dict[str, Any]]:
     return folder, {"user": "nobody"}
 
 
+def _failure(what: str, log: str, folder: Path, as_user: dict[str, Any]) -> EngineMissingError:
+    """One line of the log at most, as its advice, such as to delete files, is for a real server."""
+    signs = r"denied|no space|too long|did not finish|fatal|unknown (option|variable)|exception"
+    found = re.search(rf"(?im)^.*({signs}).*", log)
+    said = f" ({found[0].strip()[-200:]})" if found else ""
+    who = "as root, the user nobody" if as_user else "you"
+    return EngineMissingError(
+        f"the scratch server {what}{said}; {who} must be able to write to TMPDIR, which is "
+        f"{folder.parent}"
+    )
+
+
 def _prepare(command: list[str], folder: Path, as_user: dict[str, Any]) -> None:
     try:
         run_program(command, folder, **as_user)
     except (EngineError, OSError) as error:
-        raise EngineMissingError(f"the scratch server could not be set up: {error}") from error
+        raise _failure("could not be set up", str(error), folder, as_user) from error
 
 
 def _serve(
@@ -138,7 +151,7 @@ def _serve(
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **as_user
             )
         except OSError as error:
-            raise EngineMissingError(f"the scratch server could not be run: {error}") from error
+            raise _failure("could not be run", str(error), folder, as_user) from error
 
     @atexit.register
     def _stop() -> None:
@@ -148,6 +161,6 @@ def _serve(
     deadline = time.monotonic() + _START_SECONDS
     while ready not in (folder / "log").read_bytes():
         if process.poll() is not None or time.monotonic() > deadline:
-            said = (folder / "log").read_text(errors="replace")[-500:]
-            raise EngineMissingError(f"the scratch server did not start: {said}")
+            said = (folder / "log").read_text(errors="replace")
+            raise _failure("did not start", said, folder, as_user)
         time.sleep(0.05)
