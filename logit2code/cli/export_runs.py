@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import logit2code as l2c
+from logit2code.cli import terminal
 from logit2code.cli.export_options import make_export
 from logit2code.cli.terminal import Progress
 from logit2code.errors import Error, UnsupportedError
@@ -26,7 +27,7 @@ def disagrees(check: "Report") -> bool:
 def make_exports(
     targets: Iterable[str], model: "l2c.Model", options: Mapping[str, Any], say: Progress
 ) -> tuple[list["l2c.Export"], list[str]]:
-    """The exports, and a note for each target that cannot hold the model."""
+    """The exports, and notes, such as one for each target that cannot hold the model."""
     exports, refused = [], defaultdict(list)
     for target in targets:
         say(f"Exporting to {target}")
@@ -34,7 +35,13 @@ def make_exports(
             exports.append(make_export(target, model, options))
         except UnsupportedError as error:
             refused[str(error)].append(target)
-    return exports, [f"There is no {' or '.join(ts)} export. {why}" for why, ts in refused.items()]
+    notes = [f"There is no {' or '.join(ts)} export. {why}" for why, ts in refused.items()]
+    if options.get("where"):
+        notes.append(
+            "--where filters only the rows that the SQL scores; to train on fewer rows, use a view "
+            "or a file that holds only those."
+        )
+    return exports, notes
 
 
 def saved_exports(folder: Path, model: "l2c.Model", targets: Iterable[str]) -> list["l2c.Export"]:
@@ -65,11 +72,16 @@ def table_checks(
     from logit2code.tables.database import DatabaseSource
     from logit2code.verification.on_table import reads, verify_on_table
 
-    checks = {}
+    checks: dict[str, Report] = {}
     for export in exports:
         if isinstance(source, DatabaseSource) and reads(export, source):
             say(f"Running {file_names(export)} on {source.table}")
-            checks[on_table(export)] = verify_on_table(export.model, source, export)
+            check = checks[on_table(export)] = verify_on_table(export.model, source, export)
+            if check.ok:
+                counts = f"{check.scored:,} of {check.rows:,} rows"
+                terminal.notes(
+                    [f"{file_names(export)} gives a score to {counts} of {source.table}."]
+                )
     return checks
 
 

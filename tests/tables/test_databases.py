@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ from commands import command, contents, refuse, succeed
 from databases import ENGINES, LOAN_TYPES, PASSWORD, loan_columns, store
 
 import logit2code as l2c
-from logit2code.databases import connect, connection
+from logit2code.databases import connection
+from logit2code.databases.opening import connect
 from logit2code.tables import first_pass, open_source, spool
+from logit2code.verification.engines import servers
 
 INPUTS = ["age", "income", "tier", "owner"]
 every_engine = pytest.mark.parametrize(
@@ -127,9 +130,9 @@ def test_text_is_read_as_the_query_compares_it(bank):
 @every_engine
 def test_a_query_that_is_wrong_on_the_table_is_not_written(bank):
     columns = loan_columns()
-    columns["income"] = [f"${value:,.2f}" for value in columns["income"]]
+    columns["income"] = [f"{value:.2f}%" for value in columns["income"]]
     bank.fill("typed", LOAN_TYPES | {"income": "VARCHAR(20)"}, columns)
-    result = build(bank, table="typed")
+    result = build(bank, "--percent", "number", table="typed")
     assert result.status == 1 and "400 of 400 rows disagree" in result.out
     assert not Path("out/score.sql").exists()
 
@@ -260,3 +263,135 @@ def test_the_audit_query_gives_the_figures_of_audit(bank):
         (1 - found.scored / 400, found.score_psi), abs=1e-5
     )
     assert sum(line[2] for line in lines[5:]) == found.scored
+
+
+def category_model(*levels):
+    """It scores an unseen level."""
+    return l2c.fit({"x": [*levels] * 4}, [0, 1, 0, 1, 0, 1, 1, 0], unseen="average")
+
+
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("kind", "value", "level"),
+    [("BOOLEAN", True, "true"), ("INTEGER", 7, "7"), ("NUMERIC(30,1)", 1.5, "1.5")],
+)
+def test_a_boolean_or_a_number_is_not_scored_as_an_unseen_level(bank, kind, value, level):
+    bank.fill("typed", {"x": kind}, {"x": [value]})
+    bank.fill("words", {"x": "TEXT"}, {"x": [level]})
+    model, fitting = category_model("yes", "no"), category_model(level, "other")
+    with pytest.raises(l2c.UnsupportedError, match="has text levels such as"):
+        l2c.to_sql(model, bank.engine, types={"x": kind})
+    with pytest.raises(l2c.DataError, match=r"'x' holds (booleans|numbers), but"):
+        l2c.audit(model, bank.address, "typed")
+    assert bank.run(l2c.to_sql(model, bank.engine, "typed").text) == [(None, None)]
+    for each, table, types in [
+        (model, "words", {}),
+        (fitting, "typed", {}),
+        (fitting, "typed", {"x": kind}),
+    ]:
+        [(score, _)] = bank.run(l2c.to_sql(each, bank.engine, table, types=types).text)
+        assert score == pytest.approx(each.predict_proba({"x": [level]})[0, 1])
+
+
+def test_a_parquet_column_of_booleans_is_no_category_of_yes_and_no(tmp_path):
+    pl.DataFrame({"x": [True, False]}).write_parquet(path := tmp_path / "flags.parquet")
+    with pytest.raises(l2c.DataError, match="holds booleans"):
+        l2c.audit(category_model("yes", "no"), path)
+    assert l2c.audit(category_model("True", "False"), path).inputs[0].unseen == 0
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_the_check_on_a_table_counts_the_scores_and_needs_one(bank):
+    model = l2c.from_coefficients({"x": 1})
+    bank.fill("some", {"x": "REAL"}, {"x": [1, None, 3]})
+    bank.fill("none", {"x": "REAL"}, {"x": [None, "a"]})
+    assert "3 rows agree, 2 with a score" in l2c.audit(model, bank.address, "some").query.message
+    query = l2c.audit(model, bank.address, "none").query
+    assert query.ran and not query.ok and "none of the 2 rows has a score" in query.message
+
+
+CODES = ["250.1", "250.10", "428", "428.0"]
+
+
+def levels_of_codes(data, *flags):
+    succeed(
+        "fit", data, "--target", "bad", "--categorical", "dx", "--out", "m.json", "--force", *flags
+    )
+    return sorted(l2c.load("m.json").by_name["dx"].levels)
+
+
+@every_engine
+def test_codes_in_a_text_column_keep_their_text(bank):
+    columns = {"dx": CODES * 10, "bad": [0, 1, 1, 0, 1] * 8}
+    bank.fill("text_codes", {"dx": "VARCHAR(8)", "bad": "INTEGER"}, columns)
+    bank.fill("number_codes", {"dx": "DECIMAL(30,2)", "bad": "INTEGER"}, columns)
+    assert levels_of_codes(bank.address, "--table", "text_codes") == CODES
+    assert levels_of_codes(bank.address, "--table", "number_codes") == [250.1, 428]
+    assert build(bank, "--categorical", "dx", table="text_codes").status == 0
+
+
+@pytest.mark.parametrize("repeats", [3, 30])  # few repeats take a second pass over the file
+def test_two_spellings_of_a_code_in_a_file_are_asked_about(repeats, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"dx": CODES * repeats, "bad": [0, 1, 1] * (4 * repeats // 3)}).write_csv("dx.csv")
+    said = refuse("fit", "dx.csv", "--target", "bad", "--categorical", "dx", "--out", "m.json")
+    assert "'250.1' and '250.10'" in said and "--case keep" in said
+    assert levels_of_codes("dx.csv", "--case", "keep") == CODES
+    assert levels_of_codes("dx.csv", "--case", "merge") == [250.1, 428]
+
+
+@every_engine
+def test_numbers_in_text_are_read_as_the_query_reads_them(bank):
+    cells = [" 2 ", "-1.5e0", "NA", "(3)", "$21", "1,000", "3%", "true", "２"]
+    bank.fill("texts", {"x": "VARCHAR(9)"}, {"x": cells})
+    model = l2c.fit({"x": [1.0, 2, None, 4, 5, 6]}, [0, 1, 0, 1, 1, 0])
+    found = l2c.audit(model, bank.address, "texts")
+    assert found.query.ok and found.scored == 3 and found.inputs[0].unseen == pytest.approx(6 / 9)
+    columns = {"x": ["1", "2", "4", "$5"] * 5, "bad": [0, 1] * 10}
+    bank.fill("dollars", {"x": "VARCHAR(9)", "bad": "INTEGER"}, columns)
+    assert "'$5' on row 4, which a query cannot read" in build(bank, table="dollars").err
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize("table", ["untyped", "trimmed"])
+def test_sqlite_reads_numbers_in_text_that_has_no_declared_type(bank, table):
+    bank.fill("untyped", {"x": ""}, {"x": ["2", 3, "-0.5", "2y"]})
+    bank.run("CREATE VIEW trimmed AS SELECT TRIM(x) AS x FROM untyped")
+    model = l2c.from_coefficients({"x": 1})
+    options = open_source(bank.address, l2c.ReadOptions(table=table)).sql_options(model)
+    scores = bank.run(l2c.to_sql(model, outputs="logit", **options).text)
+    assert scores == [(2,), (3,), (-0.5,), (None,)]
+    assert l2c.audit(model, bank.address, table).query.ok
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_audit_says_when_its_query_is_fresh(bank):
+    succeed("fit", bank.address, "--target", "bad", "--out", "model.json")
+    assert "exported afresh" in succeed("audit", "model.json", bank.address)
+    assert build(bank).status == 0
+    assert "exported afresh" not in succeed("audit", "out/model.json", bank.address)
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_messages_about_a_table_speak_of_the_table(bank):
+    said = build(bank, "--features", "weight").err
+    assert "The table 'loans' has no column 'weight'" in said and "--delimiter" not in said
+    result = build(bank, "--where", "age > 999")
+    assert result.status == 0 and "--where filters only" in result.out
+    assert "no row passes the query's filter" in result.out
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_row_that_disagrees_shows_that_its_text_is_no_number(bank):
+    model = l2c.from_coefficients({"x": 1})
+    bank.fill("changed", {"x": "TEXT"}, {"x": ["1", "unknown"]})
+    stale = l2c.to_sql(model, table="changed", types={"x": "REAL"}, strict=True, form="view")
+    query = l2c.audit(model, bank.address, "changed", sql=stale).query
+    assert not query.ok and "for {'x': '(not a number)'}" in str(query)
+
+
+def test_a_scratch_server_that_cannot_be_set_up_gives_a_short_message(tmp_path):
+    log = "print('Permission denied', *['You can delete ibdata1'] * 25, sep='\\n'); exit(1)"
+    with pytest.raises(l2c.EngineMissingError, match=r"denied\); .* write to TMPDIR") as caught:
+        servers._prepare([sys.executable, "-c", log], tmp_path, {})
+    assert "ibdata1" not in str(caught.value)

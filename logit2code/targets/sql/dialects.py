@@ -61,6 +61,9 @@ class Dialect:
     empty_is_null: bool = False
     text_suffix: str = ""  # appended on both sides where trailing spaces never count
     is_text: str | None = None  # needed where a column may hold a value of any type
+    # Tests of a column's type, where `to_text` would turn its values into unseen levels.
+    is_boolean: str | None = None
+    is_numeric: str | None = None
     reads_documents: bool = False  # it has a template that cuts free text into words
     # Many levels: a search tree needs text ordered by code, and Spark cannot compile a long CASE.
     many_levels: Literal["case", "tree", "map", "arrays"] = "case"
@@ -82,6 +85,8 @@ class Dialect:
     # What stops a new function from silently taking other arguments than the installed one: a
     # look at the catalogue, a CREATE that fails, or that of a marker where functions overload.
     function_guard: Literal["catalogue", "create", "marker"] = "create"
+    # Records the classes for that guard, given the name, the parameters' types and the comment.
+    function_comment: str | None = None
     statement_break: str = ";\n\n"
     dollar_quotes: bool = False  # a function's body stands between $$ and $$
     parameter: str = "{name} {type}"
@@ -146,9 +151,12 @@ _ALL = [
         bit_keys=True,
         reads_documents=True,
         to_text="{0}::VARCHAR",
+        is_boolean="TYPEOF({0}) = 'BOOLEAN'",
+        is_numeric="REGEXP_MATCHES(TYPEOF({0}), '^([A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
         trim="RTRIM({0}, ' ')",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
+        function_comment="COMMENT ON MACRO {0} IS {2}",
         many_levels="tree",
         parameter="{name}",
     ),
@@ -173,8 +181,13 @@ _ALL = [
         strings="prefixed escapes",
         reads_documents=True,
         to_text="{0}::TEXT",
+        # COALESCE gives a domain's base type.
+        is_boolean="PG_TYPEOF(COALESCE({0}, NULL)) = 'bool'::REGTYPE",
+        is_numeric="PG_TYPEOF(COALESCE({0}, NULL)) = "
+        "ANY ('{{int2,int4,int8,float4,float8,numeric,money}}'::REGTYPE[])",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
+        function_comment="COMMENT ON FUNCTION {0}({1}) IS {2}",
         many_levels="tree",
         barrier="OFFSET 0",
         correlated="lateral",

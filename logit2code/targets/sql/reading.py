@@ -1,17 +1,20 @@
 """From a table's columns, of whatever type, to the numbers and text that the model reads."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from logit2code.databases.declared_types import (
+    NUMBER_IN_TEXT,
+    Kind,
+    could_be_booleans,
+    could_be_numbers,
+)
 from logit2code.model.inputs import Input
 from logit2code.targets.printer import indent
 from logit2code.targets.sql import syntax
-from logit2code.targets.sql.column_types import Kind
 from logit2code.targets.sql.dialects import Dialect
 from logit2code.targets.sql.layers import Layers
 from logit2code.targets.sql.syntax import case
 
-# The lengths are bounded so that no cast can overflow.
-_NUMBER = "^[-+]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][-+]?[01]?[0-9]{1,2})?$"
 _FLAG_WORDS = {"1": ("true", "t"), "0": ("false", "f")}
 _REMARKS = {
     "numbers": "Where a column holds text, only a well-formed number in it is read.",
@@ -79,6 +82,24 @@ class Reader:
     def guards(self) -> list[str]:
         """A refused value is NULL, and these keep it from being imputed."""
         return [f"{self.layers.local(key)} = 1" for key in self._accepted]
+
+    def type_guards(self) -> Iterator[str]:
+        """These keep a boolean or a number from being scored as an unseen level of text."""
+        dialect = self.dialect
+        for spec in self.inputs.values():
+            kind = self.kind(spec.name)
+            if not (spec.is_text and spec.unseen_ok) or kind == "text":
+                continue
+            if dialect.is_text:
+                yield dialect.is_text.format(self.column(spec.name))
+            elif kind == "unknown":
+                tests = (
+                    (dialect.is_boolean, could_be_booleans),
+                    (dialect.is_numeric, could_be_numbers),
+                )
+                if wrong := [test for test, fits in tests if test and not fits(spec.levels)]:
+                    either = "\n    OR ".join(wrong)
+                    yield f"({{0}} IS NULL OR NOT ({either}))".format(self.column(spec.name))
 
     def parse_text(self) -> None:
         """Add a layer for the numbers that are held as text, or may be."""
@@ -160,7 +181,7 @@ class Reader:
             branches = [(f"{column} = '{flag}'", str(flag)) for flag in (0, 1)]
         elif not typed and dialect.holds_numbers:
             branches = [(dialect.holds_numbers.format(column), dialect.cast.format(column))]
-        spelling = {"column": column, "cell": cell, "pattern": f"'{_NUMBER}'"}
+        spelling = {"column": column, "cell": cell, "pattern": f"'{NUMBER_IN_TEXT}'"}
         parsed = dialect.parse.format(**spelling)
         branches.append((dialect.is_number.format(**spelling), parsed))
         if typed and dialect.name == "mysql":  # a BIT(1) reaches a function as one byte
