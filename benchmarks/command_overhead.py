@@ -15,6 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+import logit2code as l2c
+
 SCRIPT = """
 import sys, polars, logit2code
 logit2code.fit(polars.read_csv("data.csv"), sys.argv[1]).save("script.json")
@@ -44,7 +46,7 @@ def customers(rows: int) -> tuple[pl.DataFrame, str]:
 def table(rows: int) -> tuple[pl.DataFrame, str]:
     if len(sys.argv) < 3:
         return customers(rows)
-    given = pl.read_csv(sys.argv[1], infer_schema_length=None)
+    given = l2c.read_table(sys.argv[1]).frame
     return given.sample(rows, with_replacement=True, seed=0), sys.argv[2]
 
 

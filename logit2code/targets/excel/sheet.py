@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from xlsxwriter.worksheet import Worksheet
 
 from logit2code.errors import DataError
 from logit2code.model.check_rows import Rows
@@ -69,6 +70,13 @@ _OUTPUT_STYLES = {
 
 def make_styles(book: Any) -> dict[str, Any]:
     return {name: book.add_format(properties) for name, properties in _STYLES.items()}
+
+
+class PlainWorksheet(Worksheet):  # type: ignore[misc]
+    """Our formulas use no new function, and XlsxWriter's search for one is a third of its time."""
+
+    def _prepare_formula(self, formula: str, expand_future_functions: bool = False) -> str:
+        return formula.removeprefix("=")
 
 
 class _Exact(float):

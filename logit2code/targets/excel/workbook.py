@@ -21,6 +21,7 @@ from logit2code.targets.excel.cells import MOST_ROWS, Cell
 from logit2code.targets.excel.row_formulas import RowFormulas
 from logit2code.targets.excel.sheet import (
     CaseWriter,
+    PlainWorksheet,
     as_cells,
     make_styles,
     put,
@@ -79,7 +80,7 @@ class _Writer:
         book, model = self._book, self._model
         book.set_properties({"comments": f"{MARK} {model.fingerprint}.", "created": CREATED})
         names = ["Calculator", "Score", "Model", *["Card"] * bool(model.card), "Check", "Workings"]
-        sheets = {name: book.add_worksheet(name) for name in names}
+        sheets = {name: book.add_worksheet(name, PlainWorksheet) for name in names}
         for name, sheet in sheets.items():
             sheet.protect("", {"format_columns": True, "format_rows": True})
             sheet.set_landscape()

@@ -61,7 +61,7 @@ class LanguageRunner(Runner):
 
     def run(self, rows: Rows, folder: Path) -> Answers:
         cases = list(zip(*rows.values(), strict=True))
-        (folder / "rows.json").write_text(json.dumps([list(rows), self.scorer.column_names, cases]))
+        (folder / "rows.json").write_text(json.dumps([list(rows), self.scorer.columns, cases]))
         return by_output(self.scorer.columns, self.answers(folder))
 
     def answers(self, folder: Path) -> Any:

@@ -16,7 +16,7 @@ _OWN_ROW = "\0"  # stands for the number of the row that a formula is in
 def spoiled(xml: str) -> str:
     """With a wrong stored value for every formula, so that only a recalculation can be right."""
     cell = r'<c (r="\w+"(?: s="\d+")?)[^>]*>(<f[ >][^<]*</f>)(?:<v>[^<]*</v>|<v/>)?</c>'
-    return re.sub(cell, rf"<c \1>\2<v>{_WRONG}</v></c>", xml)
+    return re.sub(cell, lambda found: f"<c {found[1]}>{found[2]}<v>{_WRONG}</v></c>", xml)
 
 
 def filled(xml: str, cases: Sequence[tuple[Any, ...]]) -> tuple[str, list[int]]:
