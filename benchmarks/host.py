@@ -140,6 +140,6 @@ if __name__ == "__main__":
     print("| Inputs x classes | Ours | Peer | Peer, ns a row | Ours | Peer ÷ ours |")
     print("|---|---|---|---|---|---|")
     with threadpool_limits(1):
-        for shape in SHAPES:
+        for shape in (*SHAPES, (20, 10)):
             measure(*shape)
         measure_blocks()

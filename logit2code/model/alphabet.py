@@ -7,7 +7,7 @@ of Unicode. So a model records Python's answers, and no export asks its engine.
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain, pairwise
@@ -75,14 +75,14 @@ class Alphabet:
         after = f"[{ignorable}]*(?:[^{cased}{ignorable}]|$)"
         return f"([{cased}][{ignorable}]*){escape(ord(SIGMA))}({after})"
 
-    def split(self, documents: Iterable[str]) -> list[list[str]]:
+    def split(self, documents: Iterable[str]) -> Iterator[list[str]]:
         """The words of each document."""
         if self.unicode_version == unicodedata.unidata_version:
             return words_of(documents, bool(self.lower_case))
         word, sigma, lower_case = self._as_recorded
         if sigma:
             documents = (sigma.sub(rf"\1{FINAL_SIGMA}\2", document) for document in documents)
-        return [word.findall(document.translate(lower_case)) for document in documents]
+        return (word.findall(document.translate(lower_case)) for document in documents)
 
     @cached_property
     def _as_recorded(self) -> tuple[re.Pattern[str], re.Pattern[str] | None, dict[int, str]]:
@@ -94,9 +94,9 @@ class Alphabet:
         )
 
 
-def words_of(documents: Iterable[str], lowercase: bool) -> list[list[str]]:
+def words_of(documents: Iterable[str], lowercase: bool) -> Iterator[list[str]]:
     """The words of each document, as the running Python sees them."""
-    return list(map(_WORD.findall, map(str.lower, documents) if lowercase else documents))
+    return map(_WORD.findall, map(str.lower, documents) if lowercase else documents)
 
 
 def python_escape(code: int) -> str:

@@ -1,7 +1,7 @@
 """From documents to the counts or TF-IDF values of a vocabulary, as scikit-learn defines them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -33,13 +33,23 @@ class WordMatrix:
     values: Floats
 
     @staticmethod
-    def counted(documents: Sequence[Sequence[str]], places: Places) -> "WordMatrix":
-        """From the place of each word of each document in turn, which is -1 for an unknown one."""
-        width, sizes = places.max(initial=0) + 1, list(map(len, documents))
-        keys = np.repeat(np.arange(len(documents)) * width, sizes) + places
+    def counted(
+        documents: Iterable[list[str]], places_of: Callable[[Iterable[str]], Iterable[int]]
+    ) -> "WordMatrix":
+        """`places_of` gives -1 for an unknown word."""
+        sizes = []
+
+        # Words are looked up as they come, while they are still in the processor's cache.
+        def measured(words: list[str]) -> list[str]:
+            sizes.append(len(words))
+            return words
+
+        places = np.fromiter(places_of(chain.from_iterable(map(measured, documents))), np.intp)
+        width = places.max(initial=0) + 1
+        keys = np.repeat(np.arange(len(sizes)) * width, np.array(sizes, np.intp)) + places
         distinct, counts = np.unique(keys[places >= 0], return_counts=True)
         rows, places = np.divmod(distinct, width)
-        return WordMatrix(len(documents), rows, places, counts.astype(float))
+        return WordMatrix(len(sizes), rows, places, counts.astype(float))
 
     def times(self, weights: Floats) -> Floats:
         """Each document's weighted sum."""
@@ -102,12 +112,11 @@ class Vectorizer:
         """A missing document gives the row of an empty one."""
         words = self.alphabet.split(document or "" for document in documents)
         found = phrases(words, self.ngrams, self.stop_words)
-        places = self.places_of(chain.from_iterable(found), sum(map(len, found)))
-        return self.weighted(WordMatrix.counted(found, places))
+        return self.weighted(WordMatrix.counted(found, self.places_of))
 
-    def places_of(self, words: Iterable[str], count: int) -> Places:
+    def places_of(self, words: Iterable[str]) -> Iterator[int]:
         """With -1 for a word that is not in the vocabulary."""
-        return np.fromiter(map(self._places.get, words, repeat(-1)), np.intp, count)
+        return map(self._places.get, words, repeat(-1))
 
     def weighted(self, counts: WordMatrix) -> WordMatrix:
         rows, values = counts.rows, counts.values
@@ -131,17 +140,18 @@ class Vectorizer:
 
 
 def phrases(
-    found: list[list[str]], ngrams: tuple[int, int], stop_words: Sequence[str] = ()
-) -> list[list[str]]:
+    documents: Iterable[list[str]], ngrams: tuple[int, int], stop_words: Sequence[str] = ()
+) -> Iterable[list[str]]:
     """Each document's n-grams in place of its words, with a space between the words of each."""
-    if stopped := frozenset(stop_words):
-        found = [[word for word in words if word not in stopped] for words in found]
     shortest, longest = ngrams
-    if longest == 1:
-        return found
-    for place, words in enumerate(found):
-        runs, found[place] = words, words.copy() if shortest == 1 else []
+
+    def runs_of(words: list[str]) -> list[str]:
+        runs, found = words, words.copy() if shortest == 1 else []
         for size in range(2, longest + 1):
             runs = list(map(" ".join, zip(runs, words[size - 1 :], strict=False)))
-            found[place] += runs if size >= shortest else ()
-    return found
+            found += runs if size >= shortest else ()
+        return found
+
+    if stopped := frozenset(stop_words):
+        documents = ([word for word in words if word not in stopped] for words in documents)
+    return documents if longest == 1 else map(runs_of, documents)

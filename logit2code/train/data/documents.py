@@ -1,9 +1,10 @@
 """A training column of free text, which is cut into words once for all passes and folds."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, count
+from functools import cached_property, partial
+from itertools import count
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Documents(Coded):
     def matrix(self, vectorizer: Vectorizer) -> WordMatrix:
         """A row for each distinct document."""
         words, counts, _ = self._counts
-        places = vectorizer.places_of(words, len(words))[counts.places]
+        places = np.fromiter(vectorizer.places_of(words), np.intp)[counts.places]
         known = places >= 0
         return vectorizer.weighted(
             WordMatrix(counts.documents, counts.rows[known], places[known], counts.values[known])
@@ -52,9 +53,15 @@ class Documents(Coded):
     @cached_property
     def _counts(self) -> tuple[list[str], WordMatrix, Places]:
         """Every word, how often each document holds it, and the first with each one's words."""
-        found, firsts = words_of((text or "" for text in self.values), True), dict[str, int]()
-        originals = [firsts.setdefault(" ".join(words), at) for at, words in enumerate(found)]
-        found = phrases(found, (1, self.longest))
         places: dict[str, int] = defaultdict(count().__next__)
-        each = np.fromiter(map(places.__getitem__, chain.from_iterable(found)), np.intp)
-        return list(places), WordMatrix.counted(found, each), np.array(originals, np.intp)
+        firsts: dict[str, int] = {}
+        originals: list[int] = []
+
+        def documents() -> Iterator[list[str]]:
+            for words in words_of((text or "" for text in self.values), lowercase=True):
+                originals.append(firsts.setdefault(" ".join(words), len(originals)))
+                yield words
+
+        found = phrases(documents(), (1, self.longest))
+        counts = WordMatrix.counted(found, partial(map, places.__getitem__))
+        return list(places), counts, np.array(originals, np.intp)
