@@ -31,7 +31,7 @@ def choose_penalties(
     l1 = 0.0 if options.l1 == "auto" else float(options.l1)
     if "auto" not in (options.l1, options.l2):
         return l2, l1
-    held, classes = data.held, data.survey.classes
+    held, classes = data.held.unpacked(), data.survey.classes
     inner = replace(options, unseen="average")
     folds = [
         _Fold(held.subset(train), held.subset(test), inner)

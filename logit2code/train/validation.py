@@ -73,7 +73,7 @@ def cross_validate(
     """
     settings = Options.of(options, X)
     with parallel.training():
-        rows = read_rows(X, y, settings)
+        rows = read_rows(X, y, settings).unpacked()
         survey = ColumnStats([rows], settings)
         check_groups(survey.levels, settings)
         classes = survey.classes

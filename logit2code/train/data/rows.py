@@ -66,6 +66,11 @@ class Rows:
         weights = None if self.all_weights is None else self.all_weights.copy()
         return replace(self, columns=dict(columns), matrix=None, all_weights=weights)
 
+    def unpacked(self) -> "Rows":
+        """For folds, which would otherwise gather from the packed columns on every pass."""
+        columns = {n: c[:] if isinstance(c, Packed) else c for n, c in self.columns.items()}
+        return replace(self, columns=dict(columns))
+
     def count(self, places: Places) -> int:
         return len(range(len(self))[places] if isinstance(places, slice) else places)
 
