@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import logit2code as l2c
@@ -48,6 +48,9 @@ class Training:
         return Training(source, table, target, options)
 
     def fit(self, say: Progress) -> "l2c.Model":
+        from logit2code.model.markers import with_markers
+        from logit2code.tables.cells import marker_codes
+
         with warnings.catch_warnings(action="ignore"):  # the model's notes say the same
             if self.table.is_large:
                 model = l2c.fit_batches(self.table.batches, self.target, say, **self.options)
@@ -55,10 +58,7 @@ class Training:
                 model = l2c.fit(self.table.frame, self.target, say, **self.options)
         if not (markers := self.source.options.na):
             return model
-        # Later files of the same kind will have the same markers.
-        return replace(
-            model, inputs=tuple(replace(s, missing_markers=markers) for s in model.inputs)
-        )
+        return with_markers(model, markers, marker_codes(markers))
 
     def validate(self, rows: "pl.DataFrame", folds: int, seed: int, say: Progress) -> "Validation":
         with warnings.catch_warnings(action="ignore"):

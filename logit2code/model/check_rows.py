@@ -210,6 +210,8 @@ def _edges(model: Model) -> dict[str, list[float]]:
     found = {name: {readable_edge(edge)[0] for edge in edges} for name, edges in exact.items()}
     for name, codes in special_codes(model.logits).items():
         found.setdefault(name, set()).update(codes)
+    for name, value in filter(None, (condition.barred for condition in model.conditions)):
+        found.setdefault(name, set()).add(value)
     return {name: sorted(edges) for name, edges in found.items()}
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +15,7 @@ from logit2code.model.functions import domains
 from logit2code.model.input_tables import terms_by_input
 from logit2code.model.inputs import Input
 from logit2code.model.naming import feature_text
-from logit2code.model.terms import Apply, Fill, Linear, Piece, Product, fold
+from logit2code.model.terms import Fill, Linear, Product, arguments, fold, with_arguments
 
 _MOST_INPUTS_A_TERM = 8
 
@@ -96,16 +95,9 @@ def _with_fixed(linear: Linear, values: Mapping[str, float], model: Definition) 
         if (feature := part.feature) is None:
             terms = (fixed(Linear.of(f)) - part.centres.get(f, 0.0) for f in part.weights)
             return fold(terms, part.weights.values(), part.constant)
-        match feature:
-            case Product(factors):
-                return build.product(map(fixed, factors))
-            case Apply(function, arguments):
-                return build.apply(function, *map(fixed, arguments))
-            case Fill():
-                return Linear.of(replace(feature, argument=fixed(feature.argument)))
-            case Piece():
-                bins = replace(feature.bins, argument=fixed(feature.bins.argument))
-                return Linear.of(replace(feature, bins=bins))
-        raise AssertionError(feature)
+        linears = list(map(fixed, arguments(feature)))
+        if isinstance(feature, Product):
+            return build.product(linears)
+        return Linear.of(with_arguments(feature, linears))
 
     return fixed(linear)

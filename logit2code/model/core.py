@@ -125,7 +125,7 @@ class Model(Definition):
 
     def rules(self) -> dict[str, str]:
         """Return, by input, what happens to a missing value or an unseen level."""
-        return rule_texts(self.inputs, self.logits)
+        return rule_texts(self.inputs, self.logits, self.conditions)
 
     def summary(self) -> Summary:
         """Return the inputs, odds ratios and notes, which print in a terminal or a notebook."""

@@ -1,6 +1,5 @@
 """Terms and rules in words, for coefficient tables and file headers."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -10,6 +9,7 @@ from logit2code.model.terms import (
     MISSING_BIN,
     Apply,
     Bins,
+    Condition,
     Feature,
     Fill,
     Level,
@@ -27,7 +27,6 @@ INTERCEPT = "(intercept)"
 _LONGEST_SUM = 6
 _DEEPEST = 5
 _MOST_CODES = 5
-_PLAIN_NUMBER = re.compile(r"-?[0-9.]+")
 _OWN_WEIGHT = "own weight"
 
 
@@ -132,6 +131,12 @@ def linear_text(linear: Linear, depth: int = 0) -> str:
     return text[2:] if text[0] == "+" else f"-{text[2:]}"
 
 
+def condition_text(condition: Condition) -> str:
+    if barred := condition.barred:
+        return f"{barred[0]} != {number_text(barred[1])}"
+    return f"{linear_text(condition.argument)} {condition.relation} 0"
+
+
 def _power(base: str, exponent: float) -> str:
     return base if exponent == 1 else f"{base}^{number_text(exponent)}"
 
@@ -146,12 +151,16 @@ def kind_text(spec: Input) -> str:
     return "number, {:.10g} to {:.10g}".format(*spec.usual_range) if spec.usual_range else "number"
 
 
-def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, str]:
+def rule_texts(
+    inputs: Sequence[Input], logits: Sequence[Linear], conditions: Sequence[Condition]
+) -> dict[str, str]:
     """What happens to each input's missing values, special codes and unseen levels."""
     found: dict[str, dict[str, set[str]]] = {spec.name: {} for spec in inputs}
     for feature in (feature for linear in walk(logits) for feature in linear.weights):
         for name, case, effect in _special_cases(feature):
             found[name].setdefault(case, set()).add(effect)
+    for name, value in filter(None, (condition.barred for condition in conditions)):
+        found[name][number_text(value)] = {"no score"}
     rules = {}
     for spec in inputs:
         effects = {c: ", plus ".join(sorted(e, reverse=True)) for c, e in found[spec.name].items()}
@@ -159,8 +168,6 @@ def rule_texts(inputs: Sequence[Input], logits: Sequence[Linear]) -> dict[str, s
         cases = [f"missing: {missing if spec.missing_ok else 'no score'}"]
         cases += [f"{code}: {effect}" for code, effect in effects.items()][:_MOST_CODES]
         cases += ["and so on"] * (len(effects) > _MOST_CODES)
-        if numbers := [each for each in spec.missing_markers if _PLAIN_NUMBER.fullmatch(each)]:
-            cases += [f"pass {' or '.join(numbers)} as missing"] * spec.missing_ok
         if spec.is_category:
             cases.append(f"unseen: {_OWN_WEIGHT if spec.unseen_ok else 'no score'}")
         rules[spec.name] = "; ".join(cases)

@@ -35,7 +35,7 @@ def summary(model: Definition, fingerprint: str) -> Summary:
 
 
 def input_table(model: Definition) -> TextTable:
-    rules = rule_texts(model.inputs, model.logits)
+    rules = rule_texts(model.inputs, model.logits, model.conditions)
     rows = [[spec.name, kind_text(spec), rules[spec.name]] for spec in model.inputs]
     return TextTable(["Input", "Holds", "Rules"], rows)
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -262,6 +262,14 @@ class Condition:
     argument: Linear
     relation: Relation
 
+    @property
+    def barred(self) -> tuple[str, float] | None:
+        """An input's name and a value, if all that it does is to bar that value."""
+        raw = Linear(0.0, self.argument.weights, self.argument.centres).feature
+        if isinstance(raw, Value) and self.relation == "!=":
+            return raw.name, 0.0 - self.argument.constant
+        return None
+
 
 def fold(linears: Iterable[Linear], weights: Iterable[float], constant: float = 0.0) -> Linear:
     """constant + the sum of weight * linear, as one Linear over the features beneath.
@@ -329,6 +337,20 @@ def arguments(feature: Feature) -> Sequence[Linear]:
         case Product():
             return feature.factors
     return ()
+
+
+def with_arguments(feature: Feature, linears: Sequence[Linear]) -> Feature:
+    """The same feature of other Linears, in the order of `arguments`."""
+    match feature:
+        case Piece():
+            return replace(feature, bins=Bins(linears[0], feature.bins.edges))
+        case Fill():
+            return replace(feature, argument=linears[0])
+        case Apply():
+            return Apply(feature.function, tuple(linears))
+        case Product():
+            return Product(tuple(linears))
+    return feature
 
 
 def raw_input(feature: Feature | None) -> str | None:

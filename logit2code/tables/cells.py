@@ -22,13 +22,17 @@ from logit2code.tables.source import Source
 _NO_DOCUMENT = ("", "NA", "NULL", "NaN", "nan", "<NA>", *NEVER_LEVELS)
 
 
+def marker_codes(na: tuple[str, ...]) -> list[float]:
+    """The markers that are numbers, such as -999."""
+    return [code for code in plain(pl.Series(na)).drop_nulls() if math.isfinite(code)]
+
+
 def blanked(column: pl.Series, na: tuple[str, ...]) -> pl.Series:
     """The column with the user's own markers for a missing value made null."""
     if not na or not (column.dtype == pl.String or column.dtype.is_numeric()):
         return column
     text = column.cast(pl.String).str.strip_chars()
-    codes = plain(pl.Series(na)).drop_nulls().to_list()
-    found = text.is_in(na) | plain(text).is_in(codes).fill_null(False)
+    found = text.is_in(na) | plain(text).is_in(marker_codes(na)).fill_null(False)
     return column.clone().scatter(found.arg_true(), None) if found.any() else column
 
 

@@ -182,7 +182,7 @@ def _collect(
         source.note(f"Left out {untargeted:,} row{'s' * (untargeted > 1)} with no target.")
     if source.options.na:
         markers = ", ".join(map(quote, source.options.na))
-        source.note(f"Read {markers} as missing; the exports expect a missing value there instead.")
+        source.note(f"Read {markers} as missing.")
     types = frame.clear().cast({pl.Categorical: pl.String}).schema
     schema = pl.Schema({n: pl.Int64 if n in whole else t for n, t in types.items()})
     return TypedTable(parts, schema, rows, source.notes)

@@ -11,7 +11,7 @@ from logit2code.model.contributions import contribution_terms, typical_case
 from logit2code.model.core import Model
 from logit2code.model.inputs import Input, Label
 from logit2code.model.interval import interval_terms
-from logit2code.model.naming import label_text, linear_text
+from logit2code.model.naming import condition_text, label_text
 from logit2code.model.scorecard import scale_text
 from logit2code.model.summary import decision_text
 from logit2code.model.terms import special_codes
@@ -61,7 +61,7 @@ def to_calculator(
         }
         for spec in model.inputs
     ]
-    needs = [f"{linear_text(c.argument)} {c.relation} 0" for c in model.all_conditions]
+    needs = list(map(condition_text, model.all_conditions))
     text = render(
         f"calculator/{CALCULATOR_FILE}.j2",
         comment=header_comment(model, {}),

@@ -36,8 +36,6 @@ def test_a_marker_of_training_is_missing_when_scoring_too(loans, tmp_path):
     rows = f"income,age\n{CODE},30\n,30\n"
     (marked, blank), _ = scored(tmp_path, rows)
     assert marked == blank > 0.01
-    assert scored(tmp_path, rows, "--not-na", CODE)[0] == [0.0, blank]
-    assert f"pass {CODE} as missing" in l2c.to_sql(l2c.load(tmp_path / "model.json")).text
 
 
 @pytest.mark.parametrize("bins", [None, "auto"])

@@ -12,7 +12,7 @@ from logit2code.model.functions import domains
 from logit2code.model.inputs import UNSEEN, Input
 from logit2code.model.links import Floats
 from logit2code.model.term_parser import parse_term
-from logit2code.model.terms import Apply, Feature, Level, Linear, Piece, Product
+from logit2code.model.terms import Feature, Level, Linear, Piece, Product, arguments, with_arguments
 from logit2code.train.binning.partitions import level_slots
 from logit2code.train.data.batches import Data
 from logit2code.train.data.column_stats import check_size
@@ -57,11 +57,7 @@ def _averaged(linear: Linear, inputs: Mapping[str, Input]) -> Linear:
     """The same term, with the training average for an unseen level wherever one gets a score."""
 
     def rewritten(feature: Feature) -> Feature:
-        if isinstance(feature, Product):
-            return Product(tuple(_averaged(factor, inputs) for factor in feature.factors))
-        if isinstance(feature, Apply):
-            return Apply(feature.function, tuple(_averaged(a, inputs) for a in feature.arguments))
-        return feature
+        return with_arguments(feature, [_averaged(part, inputs) for part in arguments(feature)])
 
     weights = {rewritten(feature): weight for feature, weight in linear.weights.items()}
     for name, table in linear.groups.levels.items():

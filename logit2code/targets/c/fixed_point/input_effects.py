@@ -13,7 +13,7 @@ from logit2code.model.core import Model
 from logit2code.model.evaluate import Evaluator
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
-from logit2code.model.naming import feature_text, linear_text
+from logit2code.model.naming import condition_text, feature_text, number_text
 from logit2code.model.terms import Feature, Fill, Level, Linear, Piece, Value, above, raw_input
 
 MARGIN = 0.25  # of the training range, on each side
@@ -96,7 +96,8 @@ def _refuse_the_rest(model: Model) -> None:
         if _input_of(feature) is None:
             raise refuse(f"the term {feature_text(feature)}")
     for condition in model.all_conditions:
-        raise refuse(f"the condition {linear_text(condition.argument)} {condition.relation} 0")
+        if not condition.barred:
+            raise refuse(f"the condition {condition_text(condition)}")
 
 
 def _terms_by_input(model: Model) -> dict[str, list[list[Feature]]]:
@@ -117,6 +118,7 @@ def _effect(
     model: Model, spec: Input, terms: list[list[Feature]], request: FixedRequest
 ) -> InputEffect:
     (low, high), margin = _range(spec, request.ranges.get(spec.name))
+    barred = [each[1] for c in model.conditions if (each := c.barred) and each[0] == spec.name]
     edges = sorted({edge for features in terms for f in features for edge in _edges(f)})
     points = np.array([math.nextafter(edges[0], -math.inf) if edges else 0.0, *edges, math.nan])
     evaluate = Evaluator(model.by_name, {spec.name: points}, len(points))
@@ -141,8 +143,7 @@ def _effect(
         if_missing.append(evaluate(stepped)[-1] + evaluate(Linear(0.0, straight, centres))[-1])
     return InputEffect(
         spec,
-        low - margin,
-        high + margin,
+        *_widened(spec, low, high, margin, barred),
         bool(spec.whole),
         (low, high),
         np.array(slopes, float),
@@ -164,3 +165,19 @@ def _range(spec: Input, given: Sequence[float] | None) -> tuple[Sequence[float],
         )
     margin = 0.0 if spec.is_flag else MARGIN * (spec.high - spec.low)
     return (spec.low, spec.high), margin
+
+
+def _widened(
+    spec: Input, low: float, high: float, margin: float, barred: Sequence[float]
+) -> tuple[float, float]:
+    """The range with its margins. A value that has no score must stay outside it."""
+    for value in barred:
+        if low <= value <= high:
+            raise UnsupportedError(
+                f"The range of {spec.name!r} holds {number_text(value)}, which has no score; give "
+                "a range without it, or use floating point."
+            )
+    reach = math.ceil(margin) if spec.whole else margin
+    below = all(not low - reach <= value < low for value in barred)
+    beyond = all(not high < value <= high + reach for value in barred)
+    return low - margin * below, high + margin * beyond
