@@ -28,8 +28,13 @@ _PUNCTUATION = re.compile(r"\w[:+] ")
 _RANGE_OR_UNIT = re.compile(r"[0-9] ?[-−+] ?[0-9]|(?:[/:]|[-+&] ) ?[^\W\d]")
 # What follows the first word of a name such as `IL-6` or `hs-CRP`.
 _TAIL = r"-(?:[0-9]+(?![\w.])|[^\W\d]\w*)"
-# These words start well-known names of markers and scales, even in brackets of their own.
-NUMBERED_NAMES = re.compile(r"CA(?: ?[0-9]+)?|IL|IGF|FGF|GDF|MMP|KIM|PAI|[IV]CAM|PHQ|GAD|SF")
+# Names of markers and scales, which are doubtful even in brackets of their own: some well-known
+# ones, and any name with an inner capital and one digit after it, such as `TIMP-2`.
+NUMBERED_NAMES = re.compile(
+    r"(?:CA(?: ?[0-9]+)?|IL|FGF|GDF|MMP|CXCL|CCL|PHQ|SF)-.+|\w+[A-Z]\w*-[0-9]"
+)
+# What comes before the letters of a name such as `5-HIAA` or `25-OHD`.
+_HEAD = r"(?<![\w.])[0-9]+-(?=[A-Z]{2})"
 
 
 def from_coefficients(
@@ -131,10 +136,11 @@ def _refuse_hyphenated_names(terms: Mapping[str, Linear], known: Container[str])
     inputs = set()
     for key, linear in terms.items():
         for name in (name for name in linear.names if name not in known):
-            for found in re.finditer(rf"(?<![^\W\d]){re.escape(name)}(?!\w)({_TAIL})?", key):
-                if not found[1]:
+            pattern = rf"({_HEAD})?(?<![^\W\d]){re.escape(name)}(?!\w)({_TAIL})?"
+            for found in re.finditer(pattern, key):
+                if not any(found.groups()):
                     inputs.add(name)
-                elif NUMBERED_NAMES.fullmatch(name) or not _is_centring(found):
+                elif found[1] or NUMBERED_NAMES.fullmatch(found[0]) or not _is_centring(found):
                     doubtful.setdefault(name, (key, found[0]))
     for name in sorted(doubtful.keys() - inputs):
         key, text = doubtful[name]

@@ -173,7 +173,7 @@ def _refuse_split_names(text: str) -> None:
     bare = re.sub(r"`[^`]*`", "_", text)
     is_spaced = re.search(r" [-+] ", bare)
     for found in _HYPHENED_NUMBER.finditer(bare):
-        may_be_name = is_spaced or NUMBERED_NAMES.fullmatch(found[1])
+        may_be_name = is_spaced or NUMBERED_NAMES.fullmatch(found[0])
         if may_be_name and not open_brackets(bare[: found.start()]):
             raise DataError(f"In the equation, {hyphen_question(found[0])}")
 
