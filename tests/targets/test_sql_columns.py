@@ -123,6 +123,23 @@ def test_declared_types(dialect, told):
     assert scores(engine, model, types=types) == expected(model, rows)
 
 
+@on_every_engine
+def test_a_boolean_or_a_number_is_no_unseen_level(dialect):
+    engine, model = database(dialect), model_of([Input("plan", ("no", "yes"), unseen_ok=True)])
+    make_table(engine, {"plan": ("VARCHAR(9)", ["maybe"])})
+    assert scores(engine, model) == expected(model, {"plan": ["maybe"]}) != [None]
+    for kind in ("BOOLEAN", "INTEGER", "DECIMAL(10,2)"):
+        make_table(engine, {"plan": (kind, [1])})
+        assert scores(engine, model) == [None], kind
+
+
+@engines("mariadb", "mysql")
+def test_bytes_are_still_levels(dialect):
+    engine, model = database(dialect), model_of([Input("plan", ("no", "yes"), unseen_ok=True)])
+    make_table(engine, {"plan": ("VARBINARY(9)", ["maybe", "yes"])})
+    assert scores(engine, model) == expected(model, {"plan": ["maybe", "yes"]})
+
+
 @engines("mariadb", "mysql")
 def test_a_function_reads_the_text_of_an_enum(dialect):
     engine, (model, columns) = database(dialect), matrix(dialect)

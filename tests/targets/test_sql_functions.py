@@ -37,12 +37,13 @@ def test_callers_are_never_left_behind_unannounced(dialect):
         engine.drop_function("risk_version")
 
 
-@engines("duckdb", "postgres")
+@engines("duckdb", "postgres", "clickhouse")
 def test_a_function_for_the_other_class_does_not_replace_the_old_one(dialect):
     engine, classes = database(dialect), ["it's\n;\n\n\\ $$\x7f", "died"]
     comments = {
         "duckdb": "SELECT comment FROM duckdb_functions() WHERE function_name = 'risk'",
         "postgres": "SELECT obj_description('risk'::REGPROC, 'pg_proc')",
+        "clickhouse": "SELECT classes_of_risk()",
     }
     try:
         install(engine, {"x": 1}, classes, outputs="logit")
@@ -55,3 +56,8 @@ def test_a_function_for_the_other_class_does_not_replace_the_old_one(dialect):
         )
     finally:
         engine.drop_function("risk")
+
+
+def test_a_clickhouse_function_has_no_database():
+    with pytest.raises(l2c.UnsupportedError, match="no database"):
+        l2c.to_sql(l2c.from_coefficients({"x": 1}), "clickhouse", form="function", name="risk.pd")

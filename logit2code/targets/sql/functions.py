@@ -22,6 +22,8 @@ def function(request: SqlOptions) -> str:
     if len(model.inputs) > dialect.most_parameters:
         cause = "no function that long" if dialect.most_parameters else "no functions in SQL"
         raise UnsupportedError(f"{dialect.name} has {cause}; export an expression or a view.")
+    if dialect.name == "clickhouse" and "." in request.name:
+        raise UnsupportedError("A ClickHouse function is in no database; give `name` without one.")
     names = _parameter_names(request)
     kinds = [_parameter_type(request, spec) for spec in model.inputs]
     parameters, uses = [], {}
