@@ -58,7 +58,7 @@ class CRunner(Runner):
         return self._layout.snap(self._fields[spec.name], value)
 
     def check_data(self, rows: Rows) -> None:
-        scored = ~np.isnan(self.model.logit_values(rows)[:, 0])
+        scored = (~np.isnan(self.model.logit_values(rows)[:, 0])).tolist()
         for name, values in rows.items():
             for value in dict.fromkeys(compress(values, scored)):
                 if not self._layout.can_represent(self._fields[name], value):
@@ -108,14 +108,16 @@ class CRunner(Runner):
         if layout.fixed:
             entries = fixed_context(layout.fixed, layout.names, layout.fields, False)["numbers"]
             setters = {entry["field"].spec.name: entry for entry in entries}
-        texts: dict[str, dict[str | None, int]] = {}
+        texts: dict[str, list[str | None]] = {}
         columns = []
         for name, field in self._fields.items():
             values = rows[name]
             if isinstance(field, Category):
-                places = texts[name] = {}
-                spelled = (None if v is None or v != v else label_text(v) for v in values)
-                columns.append([places.setdefault(text, len(places)) for text in spelled])
+                # With its type, since 1 and True are equal but are spelled apart.
+                keys = list(zip(values, map(type, values), strict=True))
+                places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+                texts[name] = [None if v is None or v != v else label_text(v) for v, _ in places]
+                columns.append(list(map(places.__getitem__, keys)))
             else:
                 columns.append(values if name in setters else self._field_values(name, values))
         np.array(columns, dtype=float).T.tofile(folder / "rows.bin")
@@ -145,10 +147,10 @@ class CRunner(Runner):
         if not np.allclose(single, batch, rtol=0, atol=allowed, equal_nan=True):
             raise EngineError("its batch function differs from its function for one row")
         if self.model.link != "identity":
-            self._check_logits(self.judged(rows), single, table[:, -2 * width : -width])
+            self._check_logits(Table(self.judged(rows)), single, table[:, -2 * width : -width])
         return table[:, : -2 * width]
 
-    def _check_logits(self, rows: Rows, probabilities: Floats, logits: Floats) -> None:
+    def _check_logits(self, rows: Table, probabilities: Floats, logits: Floats) -> None:
         """Once the probabilities agree, and where no huge input has swamped the digits."""
         layout, wanted = self._layout, self.model.logit_values(rows)
         expected = self.model.predict_proba(rows)[:, -wanted.shape[1] :]
