@@ -20,6 +20,7 @@ FOLDS = 5
 _L2_GRID = [factor * 10.0**power for power in range(4, -5, -1) for factor in (3, 1)]
 _L1_SHARES = 0.6 ** np.arange(1, 19)  # of the least penalty that leaves no weight
 _PATIENCE = 3
+_LEAST_MOVE = 1e-3  # of the largest weight
 
 
 def choose_penalties(
@@ -56,13 +57,18 @@ class _Fold:
     def __init__(self, train: Rows, test: Rows, options: Options) -> None:
         self._problem, self._test = Problem(Data.of(train, options), options), test
         self._last: Floats | None = None
+        self._effects: Floats | float = 0.0
+        self.is_settled = False  # the last change of penalty hardly moved a weight
 
     def loss(self, l2: float, l1: float) -> float:
         """Summed over the held-out rows that have a score, which are the same at any penalty."""
         problem, objective = self._problem, self._problem.objective(l2, l1)
         self._last = problem.optimum(objective, self._last).parameters
-        classes = problem.matrix.data.survey.classes
-        logits = fitted_model.logits(problem.design, objective.expand(self._last), objective.free)
+        classes, parameters = problem.matrix.data.survey.classes, objective.expand(self._last)
+        effects = (parameters * problem.design.deviations)[:, 1:]
+        moved, self._effects = np.abs(effects - self._effects).max(), effects
+        self.is_settled = bool(moved < _LEAST_MOVE * np.abs(effects).max())
+        logits = fitted_model.logits(problem.design, parameters, objective.free)
         model = fitted_model.model(problem.design, problem.matrix.data, logits)
         found = model.predict_proba(self._test.table())
         scored = np.flatnonzero(~np.isnan(found[:, 0]))
@@ -78,7 +84,10 @@ class _Fold:
 def _best(
     folds: list[_Fold], candidates: Iterable[tuple[float, float]], progress: Progress | None
 ) -> tuple[float, float]:
-    """From the strongest penalty down, each fit starting at the last, until the loss has turned."""
+    """From the strongest penalty down, each fit starting at the last.
+
+    It ends when the loss has turned, or the penalty has become too weak to matter.
+    """
     losses: dict[tuple[float, float], float] = {}
     for l2, l1 in candidates:
         if progress:
@@ -90,7 +99,7 @@ def _best(
                 raise
             break
         recent = list(losses.values())[-_PATIENCE:]
-        if min(recent) > min(losses.values()) * 1.001:
+        if min(recent) > min(losses.values()) * 1.001 or all(fold.is_settled for fold in folds):
             break
     if not any(losses.values()):
         raise DataError("No held-out row could be scored to choose a penalty; give it as a number.")
