@@ -11,7 +11,8 @@ SIGNED_NUMBER = rf"^ *[+-][{_CURRENCY}]?[\d.,' \xa0\u202f]*(?:[eE][+-]?\d+)? ?[%
 
 
 def defused(text: str) -> str:
-    return f"'{text}" if re.match(FORMULA, text) and not re.match(SIGNED_NUMBER, text) else text
+    risky = not text[:1].isalnum() and re.match(FORMULA, text)
+    return f"'{text}" if risky and not re.match(SIGNED_NUMBER, text) else text
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:

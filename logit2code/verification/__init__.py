@@ -113,12 +113,12 @@ def _rows(runner: Runner, data: Any) -> tuple[Rows, list[bool]]:
     model, rows = runner.model, runner.test_rows()
     made_up = len(rows[model.inputs[0].name])
     if data is not None:
-        given = _data_rows(model, Table.of(data), runner.most_cells)
-        runner.check_data(given)
-        for name, values in given.items():
+        for name, values in _data_rows(model, Table.of(data), runner.most_cells).items():
             rows[name] += values
-    rows, places = runner.representable(rows)
-    return rows, [place >= made_up for place in places]
+    kept, places = runner.representable(rows)
+    if left_out := sorted(set(range(made_up, len(rows[model.inputs[0].name]))) - set(places)):
+        runner.check_left_out({name: [each[at] for at in left_out] for name, each in rows.items()})
+    return kept, [place >= made_up for place in places]
 
 
 def _data_rows(model: Model, table: Table, most_cells: int) -> Rows:

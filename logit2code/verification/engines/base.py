@@ -41,8 +41,8 @@ class Runner:
         """The nearest test value that the engine's number format has."""
         return value
 
-    def check_data(self, rows: Rows) -> None:
-        """Raise EngineError if a row of the user's could not be given to the export."""
+    def check_left_out(self, rows: Rows) -> None:
+        """Raise EngineError if the export should have taken these rows of the user's."""
 
     def judged(self, rows: Rows) -> Rows:
         """The rows as the reference should see them."""

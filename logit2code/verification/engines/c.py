@@ -57,7 +57,7 @@ class CRunner(Runner):
     def snap(self, spec: Input, value: Any) -> Any:
         return self._layout.snap(self._fields[spec.name], value)
 
-    def check_data(self, rows: Rows) -> None:
+    def check_left_out(self, rows: Rows) -> None:
         scored = (~np.isnan(self.model.logit_values(rows)[:, 0])).tolist()
         for name, values in rows.items():
             for value in dict.fromkeys(compress(values, scored)):

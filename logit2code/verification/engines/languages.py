@@ -152,8 +152,7 @@ class PythonRunner(LanguageRunner):
         with (folder / "scored.csv").open(encoding="utf-8", newline="") as file:
             written = list(csv.reader(file))
         added = [columns, *(list(map(_text, answers[at])) for at in places)]
-        safe = cache(defused)
-        wanted = (list(map(safe, line + more)) for line, more in zip(lines, added, strict=True))
+        wanted = (list(map(defused, line + more)) for line, more in zip(lines, added, strict=True))
         for found, right in zip_longest(written, wanted):
             if found != right:
                 raise EngineError(f"its script disagrees: {found!r:.300} is not {right!r:.300}")

@@ -35,7 +35,7 @@ class OnnxRunner(Runner):
         """A tensor of text has only the empty string for a missing value."""
         return has_its_type(spec, value) and not (value is None and "" in spec.codes)
 
-    def check_data(self, rows: Rows) -> None:
+    def check_left_out(self, rows: Rows) -> None:
         for spec in self.model.inputs:
             if "" in spec.codes and None in rows[spec.name]:
                 raise EngineError(
