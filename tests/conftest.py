@@ -1,3 +1,4 @@
+import atexit
 import re
 
 import pytest
@@ -19,3 +20,10 @@ def pytest_collection_modifyitems(items):
         target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
         if SLOW.search(item.nodeid) or target in SLOW_TARGETS:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session):
+    """A worker is killed soon after it has finished, which would leave its servers running."""
+    if hasattr(session.config, "workerinput"):
+        atexit._run_exitfuncs()

@@ -1,6 +1,10 @@
 """PMML and ONNX, beyond the contract that every target shares."""
 
+import subprocess
+import sys
+import time
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -32,6 +36,27 @@ def test_every_kind_of_model_in_jpmml():
         assert_verified(l2c.to_pmml(make()), engine="jpmml")
     assert_verified(l2c.to_pmml(with_interval(), EXTRAS), engine="jpmml")
     assert_verified(l2c.to_pmml(replace(plain(), positive_on_tie=True)), engine="jpmml")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["jpmml", "pypmml"])
+def test_java_ends_with_the_check(engine, tmp_path):
+    need_program("java"), need("jpmml_evaluator"), need("pypmml")
+
+    def running():
+        for link in Path("/proc").glob("[0-9]*/cwd"):
+            with suppress(OSError):  # it has ended, or is another user's
+                if link.readlink() == tmp_path:
+                    return True
+        return False
+
+    export = "l2c.to_pmml(l2c.from_coefficients({'x': 1}))"
+    script = f"import logit2code as l2c; assert l2c.verify({export}, engine={engine!r}).ok"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    deadline = time.monotonic() + 20
+    while running() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not running()
 
 
 @pytest.mark.slow

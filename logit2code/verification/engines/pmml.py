@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import re
 from functools import cache
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -80,5 +82,9 @@ def _json(value: Any) -> str:
 
 @cache
 def _jpmml_backend() -> Any:
-    """One Java process serves every check, and ends when this one does."""
-    return library("jpmml_evaluator", "pmml").make_backend("py4j")
+    """One Java process serves every check. Left to JPMML, it would outlive this one, unlocked."""
+    bridge = library("jpmml_evaluator.py4j", "pmml")
+    package = files("jpmml_evaluator")
+    jars = os.pathsep.join(str(package / folder / "*") for folder in ("resources", "dependencies"))
+    gateway = bridge.JavaGateway.launch_gateway(classpath=jars, die_on_exit=True, enable_auth=True)
+    return bridge.Py4JBackend(gateway)
