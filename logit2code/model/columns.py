@@ -102,9 +102,10 @@ def _polars_categorical(column: Any) -> Coded:
     """A Categorical's codes are shared with other columns, so they are numbered again."""
     values = column.unique(maintain_order=True)
     own, codes = (
-        each.to_physical().cast(int).fill_null(-1).to_numpy() for each in (values, column)
+        (each.cast(int).fill_null(-1) if each.null_count() else each).to_numpy()
+        for each in (values.to_physical(), column.to_physical())
     )
-    places = np.zeros(own.max(initial=0) + 2, np.intp)
+    places = np.zeros(int(own.max(initial=0)) + 2, np.intp)
     places[own] = np.arange(len(own))
     return Coded(values.to_list(), places.take(codes))
 

@@ -44,7 +44,8 @@ class DistinctCells:
             self._counts = np.pad(self._counts, (0, len(new)))
             coded = column.cast(self.dtype)
         codes = coded.to_physical()
-        self._counts += np.bincount(codes.drop_nulls().to_numpy(), minlength=len(self._cells))
+        present = codes.drop_nulls() if codes.null_count() else codes
+        self._counts += np.bincount(present.to_numpy(), minlength=len(self._cells))
         return codes
 
 

@@ -82,21 +82,30 @@ def parse(text: pl.Series, mark: Mark, *, flags: bool = False) -> pl.Series:
 
 
 def _formatted(text: pl.Series, mark: Mark, flags: bool) -> pl.Series:
-    pattern, groups = _FORMS[mark]
-    cell, bare = pl.col("cell"), pl.col("bare")
+    cell, frame = pl.col("cell"), pl.LazyFrame({"cell": text.str.strip_chars()})
+    readings: list[pl.Expr] = [
+        pl.when(~cell.str.to_lowercase().is_in(MISSING_MARKERS)).then(math.inf)
+    ]
+    if flags:
+        word = cell.replace(LETTER_FLAGS).str.to_lowercase()
+        readings.insert(0, word.replace_strict(FLAGS, default=None, return_dtype=pl.Float64))
+    if has_digits(text):  # compiling its patterns takes longer than reading a column of words
+        frame, readings = _with_number(frame, mark), [pl.col("number"), *readings]
+    return frame.select(pl.coalesce(readings)).collect().to_series().alias(text.name)
+
+
+def has_digits(text: pl.Series) -> bool:
+    return bool(text.str.contains(r"\d").any())
+
+
+def _with_number(frame: pl.LazyFrame, mark: Mark) -> pl.LazyFrame:
+    (pattern, groups), bare = _FORMS[mark], pl.col("bare")
     unsigned = (
-        cell.str.replace_many(_LOOKALIKES)
+        pl.col("cell")
+        .str.replace_many(_LOOKALIKES)
         .str.replace(rf"^([+(-]?){_CURRENCY} *| *(?:%|{_CURRENCY})(\)?)$", "${1}${2}")
         .str.replace(r"^\((.+)\)$", "-${1}")
     )
     digits = bare.str.replace_all(groups, "").str.replace(",", ".", literal=True)
     number = pl.when(bare.str.contains(pattern)).then(digits.cast(pl.Float64, strict=False))
-    lower = cell.str.to_lowercase()
-    flag = (
-        cell.replace(LETTER_FLAGS)
-        .str.to_lowercase()
-        .replace_strict(FLAGS if flags else {}, default=None, return_dtype=pl.Float64)
-    )
-    word = pl.when(~lower.is_in(MISSING_MARKERS)).then(math.inf)
-    frame = pl.LazyFrame({"cell": text.str.strip_chars()}).with_columns(bare=unsigned)
-    return frame.select(pl.coalesce(number, flag, word)).collect().to_series().alias(text.name)
+    return frame.with_columns(bare=unsigned).with_columns(number=number)

@@ -16,6 +16,7 @@ from logit2code.tables.numbers import (
     LETTER_FLAGS,
     MARKS,
     Mark,
+    has_digits,
     parse,
     plain,
 )
@@ -116,11 +117,12 @@ class Tally:
     def _add_formatted(self, rest: pl.DataFrame, unit: str) -> None:
         distinct = rest.group_by("text", maintain_order=True).agg(pl.first("line"), pl.sum("len"))
         text = distinct["text"]
-        as_point, as_comma = parse(text, "point"), parse(text, "comma")
+        as_point, has_numbers = parse(text, "point"), has_digits(text)
+        as_comma = parse(text, "comma") if has_numbers else as_point
         point, comma = as_point.is_finite().fill_null(False), as_comma.is_finite().fill_null(False)
         either = point & comma & (as_point != as_comma)
         flag = text.replace(LETTER_FLAGS).str.to_lowercase().is_in(list(FLAGS))
-        date = text.str.contains(_DATE)
+        date = text.str.contains(_DATE) if has_numbers else pl.repeat(False, len(text), eager=True)
         word = as_point.is_not_null() & ~point & ~comma
         kinds: dict[Kind, pl.Series] = {
             "number": point & comma & ~either,
@@ -143,9 +145,8 @@ class Tally:
                 self.first.setdefault(kind, PlacedCell(rows["line"][0], rows["text"][0], unit))
         for marker, line, _ in distinct.filter(kinds["marker"]).rows():
             self.markers.setdefault(marker, PlacedCell(line, marker, unit))
-        self.currencies.update(
-            text.filter(point | comma).str.extract(r"(\p{Sc})").drop_nulls().unique()
-        )
+        if len(numbers := text.filter(point | comma)):
+            self.currencies.update(numbers.str.extract(r"(\p{Sc})").drop_nulls().unique())
         if len(self.words) <= MAX_LEVELS:
             words = distinct.filter(~point & ~comma & (text != ""))
             for level, count in zip(words["text"].str.normalize("NFC"), words["len"], strict=True):
