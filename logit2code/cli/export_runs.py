@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,12 +58,23 @@ def run_checks(
     exports: Iterable["l2c.Export"], rows: Any, say: Progress, engines: Mapping[str, str] = {}
 ) -> dict[str, "Report"]:
     """Each export's check, by its files' names. `engines` is by target."""
+    from logit2code.verification import runner_type
 
-    checks = {}
-    for export in exports:
-        say(f"Verifying {file_names(export)}")
-        checks[file_names(export)] = l2c.verify(export, rows, engines.get(export.target))
-    return checks
+    def check(export: "l2c.Export") -> "Report":
+        return l2c.verify(export, rows, engines.get(export.target))
+
+    named = {file_names(export): export for export in exports}
+    aside = [name for name, export in named.items() if runner_type(export).starts_programs]
+    pool, checks = ThreadPoolExecutor(1), {}
+    try:
+        # The checks that mostly wait for other programs do so while the rest are computed here.
+        started = {name: pool.submit(check, named[name]) for name in aside}
+        for name in sorted(named, key=started.__contains__):
+            say(f"Verifying {name}")
+            checks[name] = started[name].result() if name in started else check(named[name])
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return {name: checks[name] for name in named}
 
 
 def table_checks(

@@ -103,9 +103,13 @@ def verify(export: Export, data: Any = None, engine: str | None = None) -> Repor
     )
 
 
+def runner_type(export: Export) -> type[Runner]:
+    found: type[Runner] = resolve_name(TARGETS[export.target].runner)
+    return found
+
+
 def make_runner(export: Export, engine: str | None = None) -> Runner:
-    runner: Runner = resolve_name(TARGETS[export.target].runner)(export, engine)
-    return runner
+    return runner_type(export)(export, engine)
 
 
 def _rows(runner: Runner, data: Any) -> tuple[Rows, list[bool]]:

@@ -27,6 +27,7 @@ class Runner:
     resolution = 0.0  # the relative step at which it still tells a value from a bin edge
     points_limit = math.inf  # beyond it, points need only be beyond it too
     most_cells = 2_000_000  # of the user's data; past that, rows are sampled evenly
+    starts_programs = False  # and shares no engine, so that it may run on another thread
 
     def __init__(self, export: Export, engine: str | None = None) -> None:
         self.export = export

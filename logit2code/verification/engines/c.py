@@ -30,6 +30,8 @@ from logit2code.verification.engines.chips import CHIPS
 
 
 class CRunner(Runner):
+    starts_programs = True
+
     def __init__(self, export: Export, engine: str | None) -> None:
         """`engine` is a chip, or a compiler's command with any flags."""
         super().__init__(export)

@@ -49,6 +49,7 @@ class LanguageRunner(Runner):
     arguments: tuple[str, ...] = ()  # before the driver's name
     version: tuple[str, ...] = ("--version",)
     environment: tuple[tuple[str, str], ...] = ()
+    starts_programs = True
 
     def __init__(self, export: Export, engine: str | None) -> None:
         super().__init__(export)

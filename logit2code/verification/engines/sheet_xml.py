@@ -1,7 +1,7 @@
 """Rewriting a sheet's XML, for the copy of a workbook that an engine recalculates."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 from xml.sax.saxutils import escape
@@ -26,7 +26,7 @@ def filled(xml: str, cases: Sequence[tuple[Any, ...]]) -> tuple[str, list[int]]:
     """
     found = re.fullmatch(r"(?s)(.*?<sheetData><row .*?</row>)(.*)(</sheetData>.*)", xml)
     rows = re.findall(r'(?s)<row r="(\d+)".*?>(.*?)</row>', found[2]) if found else []
-    patterns = list(dict.fromkeys(_formula_cells(body, number) for number, body in rows))
+    patterns = list(dict.fromkeys(_patterns(rows)))
     if not found or not any(patterns):
         raise EngineError("its sheet Score has no formulas")
     indices = count(1 + max(map(int, re.findall(r' si="(\d+)"', xml)), default=-1))
@@ -55,6 +55,14 @@ def cell_xml(place: str, value: Any) -> str:
     if isinstance(value, bool):
         return f'<c r="{place}" t="b"><v>{int(value)}</v></c>'
     return "" if value is None else f'<c r="{place}"><v>{value!r}</v></c>'
+
+
+def _patterns(rows: Iterable[tuple[str, str]]) -> Iterator[str]:
+    pattern = ""
+    for number, body in rows:
+        if pattern.replace(_OWN_ROW, number) != body:  # most rows only repeat the one above
+            pattern = _formula_cells(body, number)
+        yield pattern
 
 
 def _formula_cells(row: str, number: str) -> str:
