@@ -33,7 +33,10 @@ def _collect(
     ] = None,
     decimal_mark: Annotated[str | None, flag("The mark before decimals.", "point|comma")] = None,
     percent: Annotated[str | None, flag("Read 5% as 0.05, or as 5.", "fraction|number")] = None,
-    na: Annotated[list[str] | None, flag("One more marker for a missing value.", "TEXT")] = None,
+    na: Annotated[
+        list[str] | None,
+        flag("One more marker for a missing value; age=0 is for one column.", "TEXT"),
+    ] = None,
     not_na: Annotated[
         list[str] | None, flag("A marker that is a level, such as NA.", "TEXT")
     ] = None,

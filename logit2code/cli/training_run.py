@@ -49,16 +49,15 @@ class Training:
 
     def fit(self, say: Progress) -> "l2c.Model":
         from logit2code.model.markers import with_markers
-        from logit2code.tables.cells import marker_codes
 
         with warnings.catch_warnings(action="ignore"):  # the model's notes say the same
             if self.table.is_large:
                 model = l2c.fit_batches(self.table.batches, self.target, say, **self.options)
             else:
                 model = l2c.fit(self.table.frame, self.target, say, **self.options)
-        if not (markers := self.source.options.na):
+        if not self.source.options.na:
             return model
-        return with_markers(model, markers, marker_codes(markers))
+        return with_markers(model, {name: self.source.markers.met(name) for name in model.by_name})
 
     def validate(self, rows: "pl.DataFrame", folds: int, seed: int, say: Progress) -> "Validation":
         with warnings.catch_warnings(action="ignore"):

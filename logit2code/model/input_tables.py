@@ -142,9 +142,12 @@ def _steps(linear: Linear) -> set[float] | None:
 
 def _level_lines(spec: Input, weights: Mapping[Slot, float]) -> list[BinLine]:
     alike: dict[float, list[Slot]] = {}
+    markers = [level for level in spec.levels if slot_text(level) in spec.missing_markers]
     for level in spec.levels:
-        alike.setdefault(weights[level], []).append(level)
-    apart: list[list[Slot]] = [[slot] for slot in (MISSING, UNSEEN) if spec.allows(slot)]
+        if level not in markers:
+            alike.setdefault(weights[level], []).append(level)
+    others: list[list[Slot]] = [[*markers, MISSING], [UNSEEN]]
+    apart = [slots for slots in others if spec.allows(slots[-1])]
     return [
         BinLine(
             ", ".join(map(slot_text, slots)),

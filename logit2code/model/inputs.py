@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from logit2code.errors import ModelError
 
@@ -25,6 +25,14 @@ class Other(Enum):
 MISSING = Other.MISSING
 UNSEEN = Other.UNSEEN
 Slot: TypeAlias = Label | Other
+
+
+class Marker(NamedTuple):
+    """What the user said stands for a missing value in a column of the training file."""
+
+    text: str
+    code: float | None  # if it is a number
+    occurs: bool
 
 
 @dataclass(frozen=True)

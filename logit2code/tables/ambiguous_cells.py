@@ -137,7 +137,9 @@ class CellEvidence:
         top = self._first.cells[tally.name].head(_ROWS_SHOWN).cast(pl.String)
         firsts = pl.Series([cell.text for cell in tally.first.values()], dtype=pl.String)
         cells = pl.concat([top, firsts]).drop_nulls().str.strip_chars().unique()
-        return cells.filter(cells.str.contains(r"\d") & ~cells.is_in(self._source.options.na))
+        return cells.filter(
+            cells.str.contains(r"\d") & ~cells.is_in(self._source.markers.of(tally.name))
+        )
 
     @cached_property
     def _first(self) -> Chunk:
@@ -150,7 +152,7 @@ class CellEvidence:
         for name in self._source.names:
             if name not in tallies and self._first.cells[name].dtype == pl.String:
                 tallies[name] = Tally(name)
-                tallies[name].add(self._first, self._source.options.na)
+                tallies[name].add(self._first, self._source.markers.of(name))
         return [
             tally
             for tally in tallies.values()

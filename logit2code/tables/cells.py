@@ -1,6 +1,7 @@
 """One column of cells as numbers or as levels."""
 
 import math
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -20,20 +21,6 @@ from logit2code.tables.source import Source
 
 # What pandas, R, databases and spreadsheets write for one. A message may well be just "?".
 _NO_DOCUMENT = ("", "NA", "NULL", "NaN", "nan", "<NA>", *NEVER_LEVELS)
-
-
-def marker_codes(na: tuple[str, ...]) -> list[float]:
-    """The markers that are numbers, such as -999."""
-    return [code for code in plain(pl.Series(na)).drop_nulls() if math.isfinite(code)]
-
-
-def blanked(column: pl.Series, na: tuple[str, ...]) -> pl.Series:
-    """The column with the user's own markers for a missing value made null."""
-    if not na or not (column.dtype == pl.String or column.dtype.is_numeric()):
-        return column
-    text = column.cast(pl.String).str.strip_chars()
-    found = text.is_in(na) | plain(text).is_in(marker_codes(na)).fill_null(False)
-    return column.clone().scatter(found.arg_true(), None) if found.any() else column
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -81,6 +68,16 @@ def as_numbers(
         fraction = moved.zip_with(moved.is_not_null(), values / 100)
         values = fraction.zip_with(signed, values)
     return values.alias(column.name)
+
+
+def without_codes(
+    values: pl.Series, source: Source, mark: Mark, further: Sequence[str] = ()
+) -> pl.Series:
+    """A column's numbers, with null for those that are markers of a missing value."""
+    read: list[float | None] = []
+    if markers := source.markers.of(values.name):
+        read = as_numbers(pl.Series(markers), mark, source.options.percent).to_list()
+    return source.markers.without_codes(values, read, further)
 
 
 def as_query_numbers(text: pl.Series, *, flags: bool = False) -> pl.Series:

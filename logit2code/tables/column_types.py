@@ -17,7 +17,7 @@ from logit2code.tables.cells import (
     as_numbers,
     as_query_numbers,
     as_text,
-    blanked,
+    without_codes,
 )
 from logit2code.tables.database import DatabaseSource, is_parsed_by_query
 from logit2code.tables.header import likeness
@@ -41,7 +41,7 @@ class ColumnType:
 
     def read(self, chunk: Chunk, source: Source) -> pl.Series:
         options = source.options
-        cells = blanked(chunk.cells[self.name], options.na)
+        cells = source.markers.without(chunk.cells[self.name])
         if self.kind == "document":
             return as_documents(cells, source)
         if self.kind == "exact text":
@@ -55,6 +55,7 @@ class ColumnType:
             values = as_numbers(cells, self.mark, options.percent, flags=self.kind == "flag")
         if self.kind == "flag":
             return values.cast(pl.Boolean)
+        values = without_codes(values, source, self.mark)
         if self.kind == "code" and (inexact := values.abs() >= _LARGEST_EXACT_CODE).any():
             raise DataError(
                 f"Column {self.name!r} has {chunk.first(self.name, inexact)}, which is too long "
@@ -100,7 +101,7 @@ class Inference:
 
     def _unless_codes_merge(self, column: ColumnType) -> ColumnType:
         """250.1 and 250.10 are one number, but two diagnoses."""
-        cells = as_levels(blanked(self._distinct_cells(column.name), self._options.na)).unique()
+        cells = as_levels(self._source.markers.without(self._distinct_cells(column.name))).unique()
         values = as_numbers(cells, column.mark, self._options.percent)
         codes = pl.DataFrame({"value": values, "cell": cells}).drop_nulls()
         twins = codes.filter(codes["value"].is_duplicated()).sort("value", "cell")["cell"]
@@ -217,7 +218,9 @@ class Inference:
 
     def unfit(self, name: str) -> str | None:
         """Why the column would be no use as an input, if it would not."""
-        return why_unfit(self._tallies[name], self._sample.cells[name], self._options.na)
+        return why_unfit(
+            self._tallies[name], self._sample.cells[name], self._source.markers.of(name)
+        )
 
     @staticmethod
     def _is_flag(tally: Tally) -> bool:

@@ -42,7 +42,7 @@ class FirstPass:
         for name, tally in self._tallies.items():
             if name not in coded.codes:
                 self._tally_distinct(name)  # of the earlier rows, which must come first
-                tally.add(chunk, self._source.options.na)
+                tally.add(chunk, self._source.markers.of(name))
         self.rows += len(chunk)
         self.is_large = bool(self._first) and self.rows * len(self._tallies) > MEMORY_CELLS
         self._first = self._first or chunk
@@ -85,8 +85,8 @@ class FirstPass:
         for chunk in chunks:
             frame = pl.DataFrame([read(column, chunk) for column in columns])
             if self._segment:
-                segment = as_levels(chunk.plain.cells[self._segment]).alias(SEGMENT)
-                frame = frame.with_columns(segment)
+                segment = self._source.markers.without(chunk.plain.cells[self._segment])
+                frame = frame.with_columns(as_levels(segment).alias(SEGMENT))
             yield frame
 
     def _coded(self, coder: Coder, chunk: Chunk) -> CodedChunk:
@@ -97,4 +97,4 @@ class FirstPass:
 
     def _tally_distinct(self, name: str) -> None:
         if distinct := self._untallied.pop(name, None):
-            self._tallies[name].add(distinct.chunk, self._source.options.na)
+            self._tallies[name].add(distinct.chunk, self._source.markers.of(name))

@@ -6,7 +6,8 @@ import polars as pl
 
 from logit2code.model.definition import MAX_LEVELS
 from logit2code.model.id_like import is_id_like, is_prose, name_words, names_a_quantity
-from logit2code.tables.cells import as_levels, as_numbers, blanked
+from logit2code.tables.cells import as_levels, as_numbers
+from logit2code.tables.markers import blanked
 from logit2code.tables.tally import NOT_NUMBERS, NUMBERS, Tally
 
 _NAMES_A_DATE = re.compile(r"(?<!\bto )\b(date|datetime|timestamp|dob)\b|(datum|birthdate)\b")

@@ -25,7 +25,7 @@ class ReadOptions:
         rename: New names, by a column's name or number.
         decimal_mark: "point" or "comma".
         percent: "fraction" reads 5% as 0.05, and "number" reads it as 5.
-        na: Further markers of a missing value.
+        na: Further markers of a missing value, such as "-999", or "age=0" for one column.
         case: Whether to "merge" or "keep" levels that differ only in letter case or spacing.
         no_header: The file has no header, so its columns are column_1, column_2 and so on.
         not_na: Markers, such as NA, that are levels in this file.

@@ -21,8 +21,8 @@ from logit2code.tables.cells import (
     as_numbers,
     as_query_numbers,
     as_text,
-    blanked,
     has_percent,
+    without_codes,
 )
 from logit2code.tables.data_rows import data_chunks, no_rows, thinned
 from logit2code.tables.database import DatabaseSource, is_parsed_by_query
@@ -106,33 +106,44 @@ class InputReader:
     def sample(self, segment: str | None = None) -> Sample:
         """All the rows, or of a large file a random share of them that is the same each time."""
         self._source.plan([*self.columns.values(), *filter(None, [segment])])
+        same = (spec for spec in self._inputs if self.columns[spec.name] == segment)
+        remembered = [marker for spec in same for marker in self._remembered(spec)]
         most, kept, rows, share = _SAMPLE_CELLS // len(self._inputs), [], 0, 1.0
         for chunk, typed in self.batches():
             if segment:
-                typed = typed.with_columns(as_levels(chunk.cells[segment]).alias(SEGMENT))
+                cells = self._source.markers.without(chunk.cells[segment], remembered)
+                typed = typed.with_columns(as_levels(cells).alias(SEGMENT))
             rows += len(typed)
             kept.append(thinned(typed, share, rows))
             if sum(map(len, kept)) > most:
                 kept, share = [thinned(pl.concat(kept), 0.5, rows + 1)], share / 2
         return Sample(pl.concat(kept), rows)
 
+    def _remembered(self, spec: Input) -> list[str]:
+        return [text for text in spec.missing_markers if text not in self._options.not_na]
+
     def _read(self, spec: Input, chunk: Chunk) -> pl.Series:
-        name = self.columns[spec.name]
-        remembered = (text for text in spec.missing_markers if text not in self._options.not_na)
-        cells = blanked(chunk.cells[name], (*self._options.na, *remembered))
+        name, remembered = self.columns[spec.name], self._remembered(spec)
+        cells = self._source.markers.without(chunk.cells[name], remembered)
         if spec.is_document:
             return as_documents(cells, self._source)
         if spec.is_text:
             return self._match(spec, cells, chunk)
         if is_parsed_by_query(self._source, cells):
             return as_query_numbers(cells, flags=spec.is_flag)
-        flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None
-        mark, percent = (
-            self._mark(name, chunk, spec),
-            self._options.percent or self._percents.get(name),
-        )
+        mark = self._mark(name, chunk, spec)
         if (values := all_plain(cells, mark)) is not None:
             return values
+        values = self._formatted_numbers(spec, cells, chunk, mark)
+        is_flag = spec.is_flag or cells.dtype == pl.Boolean  # the marker 0 is not false
+        return values if is_flag else without_codes(values, self._source, mark, remembered)
+
+    def _formatted_numbers(
+        self, spec: Input, cells: pl.Series, chunk: Chunk, mark: Mark
+    ) -> pl.Series:
+        flags = spec.is_flag or cells.dtype == pl.Boolean or spec.low is None
+        name = cells.name
+        percent = self._options.percent or self._percents.get(name)
         if cells.dtype == pl.String:
             self._formatted.add(spec.name)
             if flags and _has_other_letters(cells):
@@ -210,7 +221,7 @@ class InputReader:
         """The first chunk that shows a mark settles it; an ambiguous one waits for the file."""
         if name not in self._marks:
             tally = Tally(name)
-            tally.add(chunk, self._options.na)
+            tally.add(chunk, self._source.markers.of(name))
             if not tally.count(("point", "comma", *AMBIGUOUS)):
                 return "point"
             if spec and not (tally.mark or self._options.decimal_mark):
@@ -223,7 +234,7 @@ class InputReader:
             self._tallies = {name: Tally(name) for name in self.columns.values()}
             for chunk in data_chunks(self._source):
                 for tally in self._tallies.values():
-                    tally.add(chunk, self._options.na)
+                    tally.add(chunk, self._source.markers.of(tally.name))
         return self._tallies[name]
 
 

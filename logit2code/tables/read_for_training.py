@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from shlex import quote
 
 import polars as pl
 
@@ -180,9 +179,8 @@ def _collect(
         raise DataError(f"No row has a value in {roles.target!r}; choose another --target.")
     if untargeted:
         source.note(f"Left out {untargeted:,} row{'s' * (untargeted > 1)} with no target.")
-    if source.options.na:
-        markers = ", ".join(map(quote, source.options.na))
-        source.note(f"Read {markers} as missing.")
+    for note in source.markers.notes(roles.target):
+        source.note(note)
     types = frame.clear().cast({pl.Categorical: pl.String}).schema
     schema = pl.Schema({n: pl.Int64 if n in whole else t for n, t in types.items()})
     return TypedTable(parts, schema, rows, source.notes)

@@ -9,6 +9,7 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.tables.header import ColumnNames
+from logit2code.tables.markers import Markers
 from logit2code.tables.options import ReadOptions
 
 SEGMENT = "(segment)"  # a copy of the column that a report splits its figures by, as text
@@ -80,6 +81,10 @@ class Source(ABC):
     def columns(self) -> ColumnNames:
         self.check()
         return ColumnNames(self.names)
+
+    @cached_property
+    def markers(self) -> Markers:
+        return Markers(self.options.na, self.names)
 
     def check(self) -> None:
         if self.fault:

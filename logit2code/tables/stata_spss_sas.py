@@ -10,7 +10,7 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.extras import library
-from logit2code.tables.cells import as_text, blanked
+from logit2code.tables.cells import as_text
 from logit2code.tables.header import column_names
 from logit2code.tables.options import ReadOptions
 from logit2code.tables.source import Chunk, Source
@@ -65,9 +65,9 @@ class Labelled(Source):
         labels = {
             code if isinstance(code, str) else str(float(code)).removesuffix(".0"): label
             for code, label in self._labels[name].items()
-            if isinstance(code, str) or not low <= code <= high or label in self.options.na
+            if isinstance(code, str) or not low <= code <= high or label in self.markers.of(name)
         }
-        return as_text(blanked(self._cells[name], self.options.na)).replace(labels)
+        return as_text(self.markers.without(self._cells[name])).replace(labels)
 
 
 def _distinct(labels: dict[Any, str]) -> dict[Any, str]:

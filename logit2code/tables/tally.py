@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from logit2code.model.definition import MAX_LEVELS
-from logit2code.tables.cells import as_text, blanked, has_percent
+from logit2code.tables.cells import as_text, has_percent
+from logit2code.tables.markers import blanked
 from logit2code.tables.numbers import (
     EITHER_MARK,
     ERROR_VALUE,

@@ -1,11 +1,12 @@
 """A number that `--na` named in training is never scored as a number, in any export."""
 
+import re
 import sqlite3
 
 import numpy as np
 import polars as pl
 import pytest
-from commands import succeed
+from commands import command, refuse, succeed
 
 import logit2code as l2c
 
@@ -66,3 +67,74 @@ def test_fixed_point_keeps_a_barred_value_out_of_its_range(tmp_path):
     assert l2c.verify(l2c.to_c(marked, precision="fixed"), {"income": [99, 5], "age": [3, -1]}).ok
     with pytest.raises(l2c.UnsupportedError, match="range of 'age' holds 99"):
         l2c.to_c(marked, precision="fixed", ranges={"age": (0, 120)})
+
+
+@pytest.mark.parametrize("name", ["income", "age"])
+def test_clamping_never_makes_a_marker_a_value(name, tmp_path):
+    marked, _ = fitted(tmp_path, ["--features", name])
+    with pytest.raises(l2c.UnsupportedError, match=f"Clamping would score the code .* '{name}'"):
+        l2c.to_c(marked, precision="fixed", out_of_range="clamp")
+
+
+def trained(folder, columns, *flags, separator=","):
+    """`x` says nothing about the outcome, except in the first quarter of the rows."""
+    place = np.arange(400)
+    outcome = (place % 5 < np.where(place < 100, 4, 1)).astype(int)
+    frame = pl.DataFrame({**columns, "y": outcome}, strict=False)
+    frame.write_csv(data := folder / "data.csv", separator=separator)
+    result = command("fit", data, "--target", "y", "--out", folder / "model.json", *flags)
+    assert result.status == 0, result.out
+    return l2c.load(folder / "model.json"), result.out
+
+
+@pytest.mark.parametrize(
+    ("cell", "ordinary", "marker", "code"),
+    [
+        ("$999,999", "$1,250.50", "999999", 999_999),
+        ("999,999", "1,250.50", "999,999", 999_999),
+        ("-99,9", "1250,5", "-99.9", -99.9),
+        ("-99,9", "1250,5", "-99,9", -99.9),
+        ("999.999", "1.250,50", "999.999", 999_999),
+    ],
+)
+def test_a_marker_in_the_files_own_spelling(cell, ordinary, marker, code, tmp_path):
+    cells = [cell] * 100 + [ordinary, ordinary.replace("2", "7")] * 150
+    model, _ = trained(tmp_path, {"x": cells}, "--l2", 0, f"--na={marker}", separator=";")
+    found = model.predict_proba({"x": [code, None, 1250.5]})[:, 1]
+    assert found == pytest.approx([0.8, 0.8, 0.2])
+    audited = command("audit", tmp_path / "model.json", tmp_path / "data.csv")
+    assert audited.status == 0 and "25.00%" in audited.out
+
+
+def test_false_is_not_the_marker_0(tmp_path):
+    columns = {"x": [None] * 100 + [True, False] * 150, "age": [0, 30, 40] * 133 + [0]}
+    model, _ = trained(tmp_path, columns, "--l2", 0, "--na", "age=0", "--na", "x=0")
+    assert model.predict_proba({"x": [False], "age": [35]})[0, 1] == pytest.approx(0.2, abs=0.01)
+
+
+def test_a_marker_for_one_column(tmp_path):
+    columns = {"x": [0] * 100 + [1, 2] * 150, "children": [0, 1, 2, 3] * 100}
+    model, notes = trained(tmp_path, columns, "--na", "X=0", "--na", "-1")
+    assert "Read 0 as missing in 'x'." in notes and "No cell is -1." in notes
+    assert [spec.missing_ok for spec in model.inputs] == [True, False]
+    fit = ["fit", tmp_path / "data.csv", "--target", "y", "--out", tmp_path / "other.json"]
+    assert "every row whose 'y' is 0" in refuse(*fit, "--na", 0)
+    assert "once for each marker" in refuse(*fit, "--na=-999,99")
+    assert "No cell is 'z=0'" in refuse(*fit, "--na", "z=0")
+
+
+@pytest.mark.parametrize("flags", [["--l2", 0], ["--l2", 0, "--bins", "auto"]])
+@pytest.mark.parametrize(("marker", "levels"), [(-9, [1, 2]), ("unknown", ["a", "b"])])
+def test_a_marker_in_a_category_is_no_unseen_level(marker, levels, flags, tmp_path):
+    options = [f"--na={marker}", "--categorical", "x", "--unseen", "average", *flags]
+    model, _ = trained(tmp_path, {"x": [marker] * 100 + levels * 150}, *options)
+    with sqlite3.connect(":memory:") as database:
+        database.execute("CREATE TABLE data AS SELECT ? AS x UNION ALL SELECT NULL", [marker])
+        found = [row[0] for row in database.execute(l2c.to_sql(model).text)]
+    assert found == pytest.approx([0.8, 0.8])
+
+
+def test_a_marker_is_in_no_band_of_a_segment(tmp_path):
+    trained(tmp_path, {"x": [-9] * 100 + list(range(30)) * 10})
+    flags = ["--target", "y", "--na=-9", "--segment", "x", "--to", "sql", "--out", tmp_path / "out"]
+    assert re.search(r"missing\S* +100 ", succeed("build", tmp_path / "data.csv", *flags))

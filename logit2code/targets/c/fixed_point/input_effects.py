@@ -1,7 +1,7 @@
 """What each input adds to the logits, for the models that integers can compute."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -14,7 +14,17 @@ from logit2code.model.evaluate import Evaluator
 from logit2code.model.inputs import Input
 from logit2code.model.links import Floats
 from logit2code.model.naming import condition_text, feature_text, number_text
-from logit2code.model.terms import Feature, Fill, Level, Linear, Piece, Value, above, raw_input
+from logit2code.model.terms import (
+    Feature,
+    Fill,
+    Level,
+    Linear,
+    Piece,
+    Value,
+    above,
+    raw_input,
+    special_codes,
+)
 
 MARGIN = 0.25  # of the training range, on each side
 
@@ -57,7 +67,11 @@ def number_effects(model: Model, request: FixedRequest) -> list[InputEffect]:
             "does not say. Name every such input in `whole` (--whole NAMES), or for none pass "
             "whole=[] (--whole=)."
         )
-    return [_effect(model, spec, terms[spec.name], request) for spec in numbers]
+    codes = special_codes(model.logits)
+    return [
+        _effect(model, spec, terms[spec.name], codes.get(spec.name, ()), request)
+        for spec in numbers
+    ]
 
 
 def _may_be_whole(spec: Input, request: FixedRequest) -> bool:
@@ -115,10 +129,21 @@ def _edges(feature: Feature) -> Sequence[float]:
 
 
 def _effect(
-    model: Model, spec: Input, terms: list[list[Feature]], request: FixedRequest
+    model: Model,
+    spec: Input,
+    terms: list[list[Feature]],
+    codes: Iterable[float],
+    request: FixedRequest,
 ) -> InputEffect:
     (low, high), margin = _range(spec, request.ranges.get(spec.name))
     barred = [each[1] for c in model.conditions if (each := c.barred) and each[0] == spec.name]
+    ends = _widened(spec, low, high, margin, barred)
+    for code in sorted({*barred, *codes}) if request.clamps else ():
+        if not ends[0] <= code <= ends[1]:
+            raise UnsupportedError(
+                f"Clamping would score the code {number_text(code)} in {spec.name!r} as an "
+                "ordinary value; leave clamping off, or fit without that code."
+            )
     edges = sorted({edge for features in terms for f in features for edge in _edges(f)})
     points = np.array([math.nextafter(edges[0], -math.inf) if edges else 0.0, *edges, math.nan])
     evaluate = Evaluator(model.by_name, {spec.name: points}, len(points))
@@ -143,7 +168,7 @@ def _effect(
         if_missing.append(evaluate(stepped)[-1] + evaluate(Linear(0.0, straight, centres))[-1])
     return InputEffect(
         spec,
-        *_widened(spec, low, high, margin, barred),
+        *ends,
         bool(spec.whole),
         (low, high),
         np.array(slopes, float),
