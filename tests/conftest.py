@@ -10,7 +10,8 @@ settings.load_profile("quick")
 
 # Any test of a heavy engine is slow, whichever file it is in. Others carry the mark themselves.
 SLOW = re.compile(
-    "spark|clickhouse|libreoffice|cortex|atmega|thousand|command_examples|importers.*every_target"
+    "spark|clickhouse|mariadb|postgres|libreoffice|cortex|atmega|thousand|browser|test_large_tables"
+    "|command_examples|importers.*every_target"
 )
 
 

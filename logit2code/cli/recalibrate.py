@@ -26,7 +26,7 @@ def recalibrate(
     old = l2c.load(model_file)
     found = read_outcomes(data, old, reading, target, weights)
     if found.target is None:
-        raise Error("No column holds the model's classes; name the outcomes with --target.")
+        raise Error("No column is known to hold the outcomes; name it with --target.")
     rows = found.sample.frame.drop_nulls(found.target)
     if left := len(found.sample.frame) - len(rows):
         terminal.notes([f"Rows with no outcome were left out: {left:,}."])

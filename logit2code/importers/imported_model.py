@@ -95,6 +95,9 @@ def describe(trace: PipelineTrace, name: str) -> Input:
     missing_ok = (name, MISSING) not in trace.refused
     table = trace.table if trace.table and trace.table.rows else None
     levels = tuple(trace.levels.get(name, ()))
+    if "" in levels:
+        others = tuple(level for level in levels if level != "")
+        levels = ("", *others) if name in trace.with_empty_level else (*others, "")
     if trace.is_category(name):
         spec = Input(name, levels, missing_ok, (name, UNSEEN) not in trace.refused)
         if table is None:

@@ -56,6 +56,7 @@ class PipelineTrace:
         self.numeric: set[str] = set()
         self.documents: set[str] = set()
         self.blanks: dict[str, Any] = {}  # how the source spells "missing", where it is not NaN
+        self.with_empty_level: set[str] = set()  # the source itself lists empty text as a level
         self.markers: dict[str, set[float]] = {}
         self.facts: dict[str, dict[str, Any]] = {}  # fields of Input
         self.notes: dict[str, None] = {}
@@ -315,6 +316,8 @@ class PipelineTrace:
         present = [_label(level) for level in listed if not is_blank(level)]
         if isinstance(column, Raw):
             self._note_blanks(column.name, [level for level in listed if is_blank(level)])
+            if "" in present:
+                self.with_empty_level.add(column.name)
             markers = [_label(marker) for marker, _ in column.fills if not is_blank(marker)]
             known = self.levels.get(column.name, {}) | dict.fromkeys([*present, *markers])
             if known:

@@ -1,6 +1,7 @@
 """Fitted statsmodels Logit, MNLogit and binomial GLM results."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,16 @@ def from_statsmodels(result: Any) -> Model:
         answer = np.asarray(result.predict(exog, **({"offset": columns[offset]} if offset else {})))
         return (answer if answer.ndim == 2 else two_classes(answer)), None
 
-    return check(model, trace, Original(ask))
+    return check(replace(model, target=_target(source)), trace, Original(ask))
+
+
+def _target(source: Any) -> str | None:
+    """The outcome's column, if it holds classes and not proportions or an expression."""
+    names = np.ravel(source.endog_names).tolist()
+    name = str(names[0]).partition("[")[0]
+    is_named = hasattr(source.data, "frame") or getattr(source.data.orig_endog, "name", None)
+    holds_classes = bool(np.all(source.endog % 1 == 0)) and (len(names) == 1 or name != names[0])
+    return name if is_named and holds_classes and name.isidentifier() else None
 
 
 def _logistic_model(result: Any) -> Any:

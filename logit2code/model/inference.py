@@ -8,7 +8,7 @@ from statistics import NormalDist
 from logit2code.model.coefficients import StandardErrors
 from logit2code.model.definition import Definition
 from logit2code.model.input_tables import bin_lines
-from logit2code.model.inputs import Input, Label
+from logit2code.model.inputs import Input, Label, Other, Slot
 from logit2code.model.interval import CONFIDENCE
 from logit2code.model.naming import INTERCEPT, feature_text, linear_text
 from logit2code.model.terms import Bins, Feature, Fill, Level, Linear, Piece, Value, Words
@@ -120,7 +120,7 @@ def curved_inputs(model: Definition) -> list[str]:
 
 def reference_level(spec: Input, logit: Linear) -> Level:
     """The first level with no weight, or else the first."""
-    levels = [Level(spec.name, slot) for slot in spec.levels]
+    levels = [Level(spec.name, slot) for slot in spec.fitted_levels]
     return next((level for level in levels if not logit.weights.get(level)), levels[0])
 
 
@@ -176,7 +176,8 @@ def _spline(bins: Bins, logit: Linear) -> list[Contrast]:
 
 def _levels(spec: Input, logit: Linear) -> tuple[dict[str, Feature], Feature, str]:
     """The entries by name, the reference and its name."""
-    levels = [Level(spec.name, slot) for slot in spec.codes if spec.allows(slot)]
+    slots: list[Slot] = [*spec.fitted_levels, *filter(spec.allows, Other)]
+    levels = [Level(spec.name, slot) for slot in slots]
     base = reference_level(spec, logit)
     return {feature_text(level): level for level in levels}, base, feature_text(base)
 

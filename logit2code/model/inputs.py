@@ -98,6 +98,17 @@ class Input:
             return all(level in (0, 1) for level in self.levels)
         return bool(self.whole) and self.low in (0, 1) and self.high in (0, 1)
 
+    @cached_property
+    def fitted_levels(self) -> tuple[Label, ...]:
+        """Without the empty text that an import adds last, only to tell it from a missing value."""
+        is_added = self.levels[-1:] == ("",) and len(self.levels) > 1 and not any(self.shares[-1:])
+        return self.levels[:-1] if is_added else self.levels
+
+    @cached_property
+    def reads_blank_as_level(self) -> bool:
+        """Whether an empty cell, in a file that has no other missing value, is a level."""
+        return "" in self.fitted_levels
+
     @property
     def was_observed(self) -> bool:
         """Whether what is known of it comes from data, and not from a stated range."""

@@ -38,15 +38,15 @@ def with_markers(model: Model, markers: Mapping[str, Sequence[Marker]]) -> Model
         numbers = sorted({marker.code for marker in own if marker.code is not None})
         texts = [m.text if spec.is_text or m.code is None else number_text(m.code) for m in own]
         spec = replace(spec, missing_markers=tuple(dict.fromkeys(texts)))
-        if not spec.missing_ok:
-            barred += [
-                Condition(build.value(spec.name) - n, "!=") for n in numbers * spec.is_number
-            ]
-        elif spec.is_category:
+        if spec.is_category and (spec.missing_ok or spec.unseen_ok):
             levels[spec.name] = added = _as_levels(own, spec)
             shares = (*spec.shares, *[0.0] * len(added))
             spec = replace(spec, levels=(*spec.levels, *added), shares=shares)
-        elif numbers:
+            for level in () if spec.missing_ok else added:
+                barred.append(Condition(1.0 - build.level(spec.name, level), ">"))
+        elif spec.is_number and not spec.missing_ok:
+            barred += [Condition(build.value(spec.name) - code, "!=") for code in numbers]
+        elif spec.is_number and numbers:
             codes[spec.name] = numbers
             spec = _with_own_bins(spec, numbers)
         inputs.append(spec)

@@ -146,7 +146,7 @@ def kind_text(spec: Input) -> str:
     if spec.is_document:
         return "free text"
     if spec.is_category:
-        count = len(spec.levels)
+        count = len(spec.fitted_levels)
         return f"{'text' if spec.is_text else 'code'}, {count:,} level{'s' * (count > 1)}"
     return "number, {:.10g} to {:.10g}".format(*spec.usual_range) if spec.usual_range else "number"
 

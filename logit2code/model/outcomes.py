@@ -37,7 +37,8 @@ def outcome_labels(model: Definition, table: Table, target: str | None) -> Codes
     if (labels >= count).all() and (labels != spec.codes[MISSING]).any():
         raise DataError(
             f"The column {target!r} holds none of the classes {model.classes!r:.80}; name the "
-            "column of outcomes as the target."
+            "column of outcomes as the target. Counts of events need a model that was trained "
+            "with trials; for any other, give a row for each class and the counts as weights."
         )
     return labels
 

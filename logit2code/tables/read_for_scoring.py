@@ -12,7 +12,10 @@ from logit2code.databases.declared_types import could_be_numbers
 from logit2code.errors import DataError
 from logit2code.model.definition import Definition
 from logit2code.model.frames import Table
+from logit2code.model.id_like import name_words
 from logit2code.model.inputs import Input
+from logit2code.model.naming import label_text
+from logit2code.phrases import listed
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
 from logit2code.tables.cells import (
     all_plain,
@@ -40,6 +43,8 @@ from logit2code.tables.options import Percent
 from logit2code.tables.source import SEGMENT, Chunk, PlacedCell, Source
 from logit2code.tables.tally import AMBIGUOUS, Tally
 
+_ANY_FLAG = {*"0123456789", "-1", *FLAGS, "no", "yes", "n", "y"}
+_OUTCOME_WORDS = {"y", "target", "label", "outcome"}
 _SAMPLE_CELLS = 5_000_000
 _ENOUGH_FOR_A_MEAN = 20
 
@@ -177,8 +182,8 @@ class InputReader:
             bare = {str(level).rstrip(" "): level for level in spec.levels}
             bare = {key: level for key, level in bare.items() if key not in spec.codes}
             return text.replace(bare) if bare and cells.name in self._source.padded else text
-        if cells.dtype == pl.String and "" in spec.codes:
-            text = text.fill_null("")
+        if cells.dtype == pl.String and "" in spec.codes and not self._source.has_empty_cases:
+            text = self._blanks_read(spec, text, chunk)
         distinct = text.drop_nulls().unique().sort().to_list()
         for cell in distinct:
             if cell.strip() and (is_marker(cell) or cell.startswith(("#", "Err:"))):
@@ -192,6 +197,19 @@ class InputReader:
         found = {c: levels.get(key(c)) or flags.get(_flag_key(c)) for c in strange}
         new = {c: None if c.strip() in ("", *NEVER_LEVELS) else c for c in strange}
         return text.replace({c: level or new[c] for c, level in found.items()})
+
+    def _blanks_read(self, spec: Input, text: pl.Series, chunk: Chunk) -> pl.Series:
+        """The file has one blank, where the model tells empty text from a missing value."""
+        if not spec.reads_blank_as_level:
+            return text.replace("", None)
+        was_missing = bool(spec.shares) and math.fsum(spec.shares) < 1 - 1e-9
+        if was_missing and (blank := chunk.cells[text.name].fill_null("") == "").any():
+            raise DataError(
+                f"Column {text.name!r} is blank on {chunk.unit} {chunk.lines.filter(blank)[0]}, "
+                "and the model's data had both empty text and missing values there; score a "
+                "Parquet file or a database, which tell the two apart."
+            )
+        return text.fill_null("")
 
     def _check_type(self, spec: Input, cells: pl.Series) -> None:
         """Stop where the column's type makes every value an unseen level."""
@@ -249,7 +267,10 @@ def outcome_reader(
 
 
 def find_target(source: Source, model: Definition, others: Sequence[Input] = ()) -> str | None:
-    """The column that training predicted, or else the one that holds the model's classes."""
+    """The column that training predicted, or else the one that holds the model's classes.
+
+    Any flag holds classes such as 0 and 1, so for those its name must say that it is the outcome.
+    """
     if model.target is not None and model.target in source.columns:
         return source.columns.find(model.target)
     taken = {"prediction", *InputReader(source, model.inputs).columns.values()}
@@ -268,6 +289,12 @@ def find_target(source: Source, model: Definition, others: Sequence[Input] = ())
                 known = codes[codes < len(model.classes)]
                 if len(set(known)) > 1 and len(known) > (codes > len(model.classes)).sum() * 10:
                     found.append(name)
+    if all(_flag_key(label_text(label)) in _ANY_FLAG for label in model.classes):
+        doubtful, found = found, [n for n in found if _OUTCOME_WORDS & set(name_words(n).split())]
+        if doubtful and not found:
+            source.note(f"If {listed(doubtful)} holds the outcomes, name it with --target.")
+    if len(found) == 1:
+        source.note(f"Took {found[0]!r} for the outcomes; --target chooses another column.")
     if len(found) > 1:
         raise DataError(
             f"Both {found[0]!r} and {found[1]!r} hold the model's classes; name the outcomes "

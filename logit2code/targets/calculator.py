@@ -94,7 +94,7 @@ def choices(spec: Input) -> list[tuple[Label | None, str]]:
     """The values and texts of an input's drop-down, if it has one."""
     found: list[tuple[Label | None, str]]
     if spec.is_category:
-        found = [(level, label_text(level) or "(empty)") for level in spec.levels]
+        found = [(level, label_text(level) or "(empty)") for level in spec.fitted_levels]
     elif spec.is_flag:
         found = [(0, "No (0)"), (1, "Yes (1)")]
     else:

@@ -134,6 +134,12 @@ def test_a_marker_in_a_category_is_no_unseen_level(marker, levels, flags, tmp_pa
     assert found == pytest.approx([0.8, 0.8])
 
 
+def test_a_marker_has_no_score_where_a_blank_has_none(tmp_path):
+    options = ["--na", "unknown", "--unseen", "average", "--missing", "drop"]
+    model, _ = trained(tmp_path, {"x": ["unknown"] * 100 + ["a", "b"] * 150}, *options)
+    assert model.predict({"x": ["unknown", None, "c"]}).tolist() == [None, None, 0]
+
+
 def test_a_marker_is_in_no_band_of_a_segment(tmp_path):
     trained(tmp_path, {"x": [-9] * 100 + list(range(30)) * 10})
     flags = ["--target", "y", "--na=-9", "--segment", "x", "--to", "sql", "--out", tmp_path / "out"]

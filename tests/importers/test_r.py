@@ -34,6 +34,7 @@ FITS = {
         "I(city %in% c('Oslo', 'Rome')) + offset(log(income) / 10)",
         ", offset = debt / 2",
     ),
+    "missing as a level": glm("y ~ age + known"),
     "aliased": glm("y ~ age + debt + I(age + 0 * income)"),
     "lrm": "lrm(y ~ rcs(age, 4) * member + plan + pol(debt, 2) + log(income) + lsp(score, 30), d)",
     "rms in a glm": glm("y ~ relevel(kind, '2') + rcs(age, c(25, 45, 70))"),
@@ -57,6 +58,7 @@ set.seed(1)
 d <- read.csv("rows.csv", encoding = "UTF-8")
 d$member <- as.logical(d$member)
 d$band <- ordered(d$band); d$kind <- factor(d$kind); d$word <- factor(d$word)
+d$known <- addNA(factor(d$known, c("basic", "gold")))
 x <- model.matrix(~ age + debt + plan, d)[, -1]
 keep <- function(name, fit, answer = TRUE) {
   saveRDS(fit, paste0(name, ".rds"))
@@ -72,6 +74,7 @@ keep <- function(name, fit, answer = TRUE) {
 }
 """
 ROWS = X.assign(band=np.where(X.debt > 1, "c", np.where(X.age > 40, "b", "a")), kind=X["rank"])
+ROWS["known"] = X.plan.where(X.plan.isin(["basic", "gold"]))
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +103,9 @@ def test_agrees_with_r_in_every_target(saved, name):
     assert_every_target(model, ROWS.iloc[:40])
     classes = {"factors": ("no", "yes"), "expressions": (False, True), "lrm": (0, 1)}
     assert model.classes == classes.get(name, model.classes)
+    assert model.target == {"factors": "word", "expressions": None, "lrm": "y"}.get(
+        name, model.target
+    )
     terms = {
         "factors": ("plan=rare", "planrare"),
         "lrm": ("debt", "debt"),

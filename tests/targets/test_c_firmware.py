@@ -103,7 +103,7 @@ def test_a_pegged_reading_does_not_wrap(policy, expected, tmp_path):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("binned", {"precision": "fixed", "out_of_range": "clamp"}),
+        ("binned", {"precision": "fixed", "out_of_range": "clamp", "ranges": {"age": (-1, 90)}}),
         ("softmax", {"precision": "fixed", "out_of_range": "clamp", "weights": "loadable"}),
         ("curved", {"weights": "loadable"}),
         ("sensors", {"weights": "loadable", "single_header": True}),

@@ -1,6 +1,7 @@
 """Models of R in .rds files: glm, rms's lrm, glmnet and nnet's multinom."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,8 @@ def _formula(call: Call, fit: Any, table: Table | None) -> Model:
             rows[name] = [v if is_blank(v) else spelled.get(v, str(v)) for v in rows[name]]
         return _answers(call("probabilities", rows))
 
-    return check(model, trace, Original(ask))
+    [target] = fit["target"] or [None]
+    return check(replace(model, target=target), trace, Original(ask))
 
 
 def _is_plain(tree: Any) -> bool:

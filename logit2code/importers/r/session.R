@@ -83,7 +83,7 @@ describe_formula <- function() {
     if (kind == "lrm") return(c(found, lrm_variable(i, attr(layout, "offset"))))
     levels <- if (identical(unname(types[label]), "logical")) c(FALSE, TRUE) else fit$xlevels[[label]]
     if (is.null(levels)) return(found)
-    coded <- factor(levels, levels)
+    coded <- factor(levels, levels, exclude = NULL)
     contrasts(coded, if (is.matrix(fit$contrasts[[label]])) ncol(fit$contrasts[[label]]) else
       length(levels) - 1) <- fit$contrasts[[label]]
     c(found, list(levels = levels, contrasts = contrasts(coded)))
@@ -111,6 +111,7 @@ describe_formula <- function() {
        intercept = kind == "lrm" || attr(layout, "intercept") == 1, offsets = attr(layout, "offset"),
        offset = if (!is.null(fit$call$offset)) tree(fit$call$offset),
        weights = rbind(weights), classes = classes, data = own,
+       target = if (is.name(terms(fit)[[2]]) && (kind != "glm" || all(fit$y %in% 0:1))) as.character(terms(fit)[[2]]),
        covariance = tryCatch(as.matrix(vcov(fit)), error = function(e) NULL))
 }
 

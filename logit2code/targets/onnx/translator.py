@@ -183,7 +183,7 @@ class Translator:
             count = len(spec.levels)
             others: dict[Any, int] = {"": count} if spec.is_text else {math.nan: count}
             others |= {} if spec.is_text else {math.inf: count + 2, -math.inf: count + 2}
-            places = others | {level: spec.codes[level] for level in spec.levels}
+            places = others | {level: spec.codes[level] for level in spec.fitted_levels}
             keys = np.array(list(places), object if spec.is_text else self._given)
             column = self._columns[name]
             self._places[name] = self._graph.encode(column, keys, [*places.values()], count + 1)

@@ -69,6 +69,8 @@ class CalculatorRunner(Runner):
         if spec.is_document:  # an empty box has no score, as it may only have been skipped
             is_blank = isinstance(value, str) and not value.replace("\ufeff", "").strip()
             return value if has_its_type(spec, value) and not is_blank else NotImplemented
+        if value == "" and value in spec.codes and not spec.reads_blank_as_level:
+            return NotImplemented
         if value != value or (value == "" and value not in options):
             value = None
         if not options:
@@ -76,5 +78,5 @@ class CalculatorRunner(Runner):
         if value is None or value in options:
             return options.get(value, "")
         if spec.unseen_ok and has_its_type(spec, value) and (spec.is_text or math.isfinite(value)):
-            return str(len(spec.levels))
+            return str(len(spec.fitted_levels))
         return NotImplemented

@@ -163,6 +163,8 @@ def _fits_csv(spec: Input, value: Any) -> bool:
     """Whether a cell can tell the script this very value."""
     if isinstance(value, str) and spec.is_document:
         return 0 < len(value) < csv.field_size_limit() and not re.search("[\0\r]", value)
+    if spec.reads_blank_as_level and value in (None, ""):
+        return value is not None
     if isinstance(value, str):
         plain = value == value.strip() != "" and "\0" not in value
         return plain and (spec.is_text or value == NOT_A_NUMBER)

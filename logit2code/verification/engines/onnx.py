@@ -33,11 +33,13 @@ class OnnxRunner(Runner):
 
     def can_represent(self, spec: Input, value: Any) -> bool:
         """A tensor of text has only the empty string for a missing value."""
-        return has_its_type(spec, value) and not (value is None and "" in spec.codes)
+        if "" in spec.codes and value in (None, ""):
+            return (value is not None) == spec.reads_blank_as_level
+        return has_its_type(spec, value)
 
     def check_left_out(self, rows: Rows) -> None:
         for spec in self.model.inputs:
-            if "" in spec.codes and None in rows[spec.name]:
+            if spec.reads_blank_as_level and None in rows[spec.name]:
                 raise EngineError(
                     f"a tensor cannot tell a missing {spec.name!r} from its empty level; give "
                     "that level a name"

@@ -142,7 +142,8 @@ def _effect(
         if not ends[0] <= code <= ends[1]:
             raise UnsupportedError(
                 f"Clamping would score the code {number_text(code)} in {spec.name!r} as an "
-                "ordinary value; leave clamping off, or fit without that code."
+                "ordinary value; leave clamping off, or give a range that holds the code if the "
+                "model scores it."
             )
     edges = sorted({edge for features in terms for f in features for edge in _edges(f)})
     points = np.array([math.nextafter(edges[0], -math.inf) if edges else 0.0, *edges, math.nan])
