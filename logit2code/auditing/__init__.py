@@ -24,7 +24,7 @@ from logit2code.report.performance import Performance
 from logit2code.tables import ReadOptions, open_source
 from logit2code.tables.database import DatabaseSource
 from logit2code.tables.options import DEFAULTS
-from logit2code.tables.read_for_scoring import find_target, outcome_reader
+from logit2code.tables.outcome_column import find_target, outcome_reader
 from logit2code.tables.source import Source
 from logit2code.targets.export import Export
 from logit2code.verification.on_table import verify_on_table

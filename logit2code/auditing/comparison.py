@@ -23,7 +23,7 @@ from logit2code.model.text_table import Summary, TextTable
 from logit2code.phrases import counted, listed
 from logit2code.tables import InputReader, ReadOptions, open_source
 from logit2code.tables.options import DEFAULTS
-from logit2code.tables.read_for_scoring import find_target, outcome_reader
+from logit2code.tables.outcome_column import find_target, outcome_reader
 
 _WEIGHTS_SHOWN, _MOST_LINES = 10, 10_000
 

@@ -38,7 +38,7 @@ def read_outcomes(
     segment: str | None = None,
 ) -> WithOutcomes:
     from logit2code.tables import open_source
-    from logit2code.tables.read_for_scoring import find_target
+    from logit2code.tables.outcome_column import find_target
 
     source = open_source(data, reading, model.by_name)
     target = source.columns.find(target) if target else find_target(source, model)
@@ -84,7 +84,7 @@ def sample_of(
     weights: str | None = None,
     segment: str | None = None,
 ) -> "Sample":
-    from logit2code.tables.read_for_scoring import outcome_reader
+    from logit2code.tables.outcome_column import outcome_reader
 
     sample = outcome_reader(source, model, target, weights).sample(segment)
     terminal.notes(source.notes)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from shlex import quote
 
 import polars as pl
@@ -70,30 +71,23 @@ class Markers:
 
     def notes(self, target: str | None) -> Iterator[str]:
         """Once every column has been read. It stops where a marker was hardly meant as it reads."""
-        for marker in dict.fromkeys(
-            [*self._general, *(m for own in self._own.values() for m in own)]
-        ):
+        for marker in dict.fromkeys(chain(self._general, *self._own.values())):
             columns, said = list(self._found[marker]), quote(marker)
-            if (
-                marker in self._general
-                and target in columns
-                and self._code(target, marker) in (0, 1)
-            ):
+            is_class = target in columns and self._code(target, marker) in (0, 1)
+            if is_class and marker in self._general:
                 raise DataError(
                     f"--na {said} would leave out every row whose {target!r} is {marker}; name "
                     f"each column that it is meant for, as in --na COLUMN={said}."
                 )
-            is_number = any(marker == known for _, known in self._codes)
-            if not (columns or is_number) and {",", "="} & set(marker):
+            if columns:
+                yield f"Read {said} as missing in {listed(columns)}."
+            elif {",", "="} & set(marker) and all(marker != known for _, known in self._codes):
                 raise DataError(
                     f"No cell is {marker!r}; give --na once for each marker, as TEXT or as "
                     "COLUMN=TEXT."
                 )
-            yield (
-                f"Read {said} as missing in {listed(columns)}."
-                if columns
-                else f"No cell is {said}."
-            )
+            else:
+                yield f"No cell is {said}."
 
     def _code(self, name: str, marker: str) -> float | None:
         written: float | None = plain(pl.Series([marker])).item()

@@ -48,6 +48,10 @@ def is_marker(text: str) -> bool:
     return text.strip().lower() in MISSING_MARKERS
 
 
+def flag_key(text: str) -> str:
+    return LETTER_FLAGS.get(text.strip(), text.strip().lower())
+
+
 def are_numbers(cells: Sequence[str]) -> list[bool]:
     """Whether each is a number under one decimal mark or the other."""
     text = pl.Series(cells, dtype=pl.String)

@@ -3,19 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
 
 from logit2code.databases.declared_types import could_be_numbers
 from logit2code.errors import DataError
-from logit2code.model.definition import Definition
-from logit2code.model.frames import Table
-from logit2code.model.id_like import name_words
 from logit2code.model.inputs import Input
-from logit2code.model.naming import label_text
-from logit2code.phrases import listed
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
 from logit2code.tables.cells import (
     all_plain,
@@ -36,6 +30,7 @@ from logit2code.tables.numbers import (
     LETTER_FLAGS,
     NEVER_LEVELS,
     Mark,
+    flag_key,
     is_marker,
     plain,
 )
@@ -43,8 +38,6 @@ from logit2code.tables.options import Percent
 from logit2code.tables.source import SEGMENT, Chunk, PlacedCell, Source
 from logit2code.tables.tally import AMBIGUOUS, Tally
 
-_ANY_FLAG = {*"0123456789", "-1", *FLAGS, "no", "yes", "n", "y"}
-_OUTCOME_WORDS = {"y", "target", "label", "outcome"}
 _SAMPLE_CELLS = 5_000_000
 _ENOUGH_FOR_A_MEAN = 20
 
@@ -193,8 +186,8 @@ class InputReader:
             return text
         levels = _by_key(spec, key)
         # Spreadsheets and databases each spell a boolean their own way.
-        flags = {k: level for k, level in _by_key(spec, _flag_key).items() if k in FLAGS}
-        found = {c: levels.get(key(c)) or flags.get(_flag_key(c)) for c in strange}
+        flags = {k: level for k, level in _by_key(spec, flag_key).items() if k in FLAGS}
+        found = {c: levels.get(key(c)) or flags.get(flag_key(c)) for c in strange}
         new = {c: None if c.strip() in ("", *NEVER_LEVELS) else c for c in strange}
         return text.replace({c: level or new[c] for c, level in found.items()})
 
@@ -216,7 +209,7 @@ class InputReader:
         source = self._source
         declared = isinstance(source, DatabaseSource) and cells.name in source.numeric
         if cells.dtype == pl.Boolean:
-            held, fits = "booleans", any(_flag_key(str(level)) in FLAGS for level in spec.levels)
+            held, fits = "booleans", any(flag_key(str(level)) in FLAGS for level in spec.levels)
         elif cells.dtype.is_numeric() or declared:
             held, fits = "numbers", could_be_numbers(tidy(str(level)) for level in spec.levels)
         else:
@@ -256,62 +249,11 @@ class InputReader:
         return self._tallies[name]
 
 
-def outcome_reader(
-    source: Source, model: Definition, target: str | None, weights: str | None = None
-) -> InputReader:
-    """For the inputs, and what measuring the model takes: its outcomes, weights and trials."""
-    counts = model.trials is not None and model.trials in source.columns
-    numbers = filter(None, [weights, *((model.trials, target) if counts else ())])
-    outcome = Input(target, model.classes) if target and not counts else None
-    return InputReader(source, [*model.inputs, *map(Input, numbers)], outcome)
-
-
-def find_target(source: Source, model: Definition, others: Sequence[Input] = ()) -> str | None:
-    """The column that training predicted, or else the one that holds the model's classes.
-
-    Any flag holds classes such as 0 and 1, so for those its name must say that it is the outcome.
-    """
-    if model.target is not None and model.target in source.columns:
-        return source.columns.find(model.target)
-    taken = {"prediction", *InputReader(source, model.inputs).columns.values()}
-    taken |= {source.columns.find(spec.name) for spec in others}
-    if not isinstance(model.classes[0], str):
-        source.codes = dict.fromkeys(source.names, (-math.inf, math.inf))
-    first = next(data_chunks(source), None)
-    if first is None:
-        raise no_rows()
-    found = []
-    for name in source.names:
-        spec = Input(name, model.classes)
-        with suppress(DataError):
-            if name not in taken:
-                codes = Table(InputReader(source, [], spec).read(first)).slots(spec)
-                known = codes[codes < len(model.classes)]
-                if len(set(known)) > 1 and len(known) > (codes > len(model.classes)).sum() * 10:
-                    found.append(name)
-    if all(_flag_key(label_text(label)) in _ANY_FLAG for label in model.classes):
-        doubtful, found = found, [n for n in found if _OUTCOME_WORDS & set(name_words(n).split())]
-        if doubtful and not found:
-            source.note(f"If {listed(doubtful)} holds the outcomes, name it with --target.")
-    if len(found) == 1:
-        source.note(f"Took {found[0]!r} for the outcomes; --target chooses another column.")
-    if len(found) > 1:
-        raise DataError(
-            f"Both {found[0]!r} and {found[1]!r} hold the model's classes; name the outcomes "
-            "with --target."
-        )
-    return found[0] if found else None
-
-
 def _code_range(spec: Input) -> tuple[float, float]:
     """A labelled code beyond what training saw, such as 99 for "Refused", is no number."""
     if spec.is_category or spec.low is None or spec.high is None:
         return -math.inf, math.inf
     return spec.low, spec.high
-
-
-def _flag_key(text: str) -> str:
-    return LETTER_FLAGS.get(text.strip(), text.strip().lower())
 
 
 def _has_other_letters(cells: pl.Series) -> bool:
