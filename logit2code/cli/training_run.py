@@ -55,9 +55,8 @@ class Training:
                 model = l2c.fit_batches(self.table.batches, self.target, say, **self.options)
             else:
                 model = l2c.fit(self.table.frame, self.target, say, **self.options)
-        if not self.source.options.na:
-            return model
-        return with_markers(model, {name: self.source.markers.met(name) for name in model.by_name})
+        markers = {name: self.source.markers.met(name) for name in model.by_name}
+        return with_markers(model, markers) if any(markers.values()) else model
 
     def validate(self, rows: "pl.DataFrame", folds: int, seed: int, say: Progress) -> "Validation":
         with warnings.catch_warnings(action="ignore"):

@@ -67,6 +67,8 @@ def _applies(marker: Marker, spec: Input) -> bool:
     """A number that the column never held as a marker may be one of its ordinary values."""
     if marker.occurs or marker.code is None:
         return True
+    if spec.is_category:
+        return marker.code not in spec.codes
     return (
         spec.low is not None and spec.high is not None and not spec.low <= marker.code <= spec.high
     )

@@ -42,7 +42,15 @@ class Markers:
         self._codes: dict[tuple[str, str], float] = {}  # what a column's own spelling makes of one
 
     def of(self, name: str) -> tuple[str, ...]:
-        return (*self._general, *self._own.get(name, ()))
+        return tuple(dict.fromkeys([*self._general, *self._own.get(name, ())]))
+
+    def add(self, name: str, marker: str) -> None:
+        """One that the file itself shows to occur in this column."""
+        self._own[name].append(marker)
+        self._found[marker][name] = None
+
+    def occurs(self, name: str, marker: str) -> bool:
+        return name in self._found[marker]
 
     def without(self, cells: pl.Series, further: Sequence[str] = ()) -> pl.Series:
         """The cells, with null for each that is written as a marker is."""
@@ -67,7 +75,7 @@ class Markers:
 
     def met(self, name: str) -> list[Marker]:
         """The column's markers, once it has been read."""
-        return [Marker(m, self._code(name, m), name in self._found[m]) for m in self.of(name)]
+        return [Marker(m, self._code(name, m), self.occurs(name, m)) for m in self.of(name)]
 
     def notes(self, target: str | None) -> Iterator[str]:
         """Once every column has been read. It stops where a marker was hardly meant as it reads."""

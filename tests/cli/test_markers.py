@@ -2,11 +2,13 @@
 
 import re
 import sqlite3
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 from commands import command, refuse, succeed
+from support import need
 
 import logit2code as l2c
 
@@ -144,3 +146,20 @@ def test_a_marker_is_in_no_band_of_a_segment(tmp_path):
     trained(tmp_path, {"x": [-9] * 100 + list(range(30)) * 10})
     flags = ["--target", "y", "--na=-9", "--segment", "x", "--to", "sql", "--out", tmp_path / "out"]
     assert re.search(r"missing\S* +100 ", succeed("build", tmp_path / "data.csv", *flags))
+
+
+@pytest.mark.parametrize(
+    ("declared", "flags"), [({"x": [9]}, []), ({}, ["--na", "x=9"]), ({}, ["--na", "Refused"])]
+)
+@pytest.mark.parametrize("labels", [{9: "Refused"}, {9: "Refused", 1: "low", 20: "high"}])
+def test_a_labelled_code_is_missing_in_every_copy_of_the_table(labels, declared, flags, tmp_path):
+    trained(tmp_path, {"x": [9] * 100 + [1, 20] * 150})
+    frame, saved = pl.read_csv(tmp_path / "data.csv"), tmp_path / "data.sav"
+    write = partial(need("pyreadstat").write_sav, frame, variable_value_labels={"x": labels})
+    write(saved, missing_ranges=declared)
+    write(tmp_path / "undeclared.sav")
+    options = ["--l2", 0, "--unseen", "average", "--force", *flags]
+    succeed("fit", saved, "--target", "y", "--out", model := tmp_path / "model.json", *options)
+    for name in ("data.sav", "undeclared.sav", "data.csv"):
+        scores = pl.read_csv(command("score", model, tmp_path / name).out.encode())
+        assert scores["probability"][0] == pytest.approx(0.8), name

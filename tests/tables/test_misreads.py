@@ -325,6 +325,20 @@ def test_value_labels_are_levels_and_codes_are_numbers(kind):
     }
 
 
+@pytest.mark.parametrize("kind", ["dta", "sav"])
+def test_labels_that_are_numbers_are_the_values_in_scoring_too(kind):
+    labels = {"stage": {0: "1", 1: "2", 2: "3"}, "smokes": {1: "FALSE", 2: "TRUE"}}
+    write = getattr(need("pyreadstat"), f"write_{kind}")
+    codes = pl.DataFrame({"stage": [0, 1, 2], "smokes": [1, 2, 1]})
+    write(codes, path := Path("data"), variable_value_labels=labels)
+    assert trained(path) == {"stage": [1, 2, 3], "smokes": [False, True, False]}
+    smokes = Input("smokes", low=0, high=1, whole=True)
+    for stage in (Input("stage", low=1, high=3), Input("stage", (1, 2, 3)), Input("stage")):
+        assert scored(path, stage, smokes) == {"stage": [1, 2, 3], "smokes": [0, 1, 0]}
+    with asks("only the codes fit"):
+        scored(path, Input("stage", low=0, high=2))
+
+
 def test_a_single_precision_number_of_stata_is_the_one_that_was_typed():
     need("pyreadstat")
     need("pandas").DataFrame({"x": np.float32([5.1, 0.7])}).to_stata("data", write_index=False)
