@@ -26,6 +26,8 @@ _DETAILS = r"\(.*\)|\)|\b(unsigned|signed|zerofill)\b| (character set|collate) .
 NUMERIC_KINDS = ("number", "small", "money")
 # The text that a query reads as a number. The lengths are bounded so that no cast can overflow.
 NUMBER_IN_TEXT = "^[-+]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][-+]?[01]?[0-9]{1,2})?$"
+TIME_TYPES = r"(small)?(date|time).*"
+_STORED_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*|[0-9]{2}:[0-9]{2}:[0-9]{2}.*")
 _STORED_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 
@@ -48,3 +50,8 @@ def could_be_numbers(levels: Iterable[object]) -> bool:
 def could_be_booleans(levels: Iterable[object]) -> bool:
     """Whether any level is what a boolean column gives as text."""
     return any(level in ("true", "false") for level in levels)
+
+
+def could_be_times(levels: Iterable[object]) -> bool:
+    """Whether any level is what a column of dates or times gives as text, which 14:00 is not."""
+    return any(_STORED_TIME.fullmatch(str(level)) for level in levels)

@@ -68,6 +68,11 @@ def assemble(trace: PipelineTrace, outcome: Outcome) -> Model:
             "original refuses some of their values."
         )
     inputs = [describe(trace, n) for n in trace.names if n in scored or n in checked]
+    if blanks := [s.name for s in inputs if s.missing_ok and s.fitted_levels != s.levels]:
+        notes.append(
+            f"Like the original, code and SQL tell empty text in {listed(blanks)} from a missing "
+            "value; when you load a CSV file for them, make its blank cells NULL or NA."
+        )
     if trace.table and trace.table.rows:
         inputs = with_bins_counted(inputs, logits, trace.table)
     return Model.assemble(

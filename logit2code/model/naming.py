@@ -168,6 +168,7 @@ def rule_texts(
         cases = [f"missing: {missing if spec.missing_ok else 'no score'}"]
         cases += [f"{code}: {effect}" for code, effect in effects.items()][:_MOST_CODES]
         cases += ["and so on"] * (len(effects) > _MOST_CODES)
+        cases += ["empty text in code or SQL: not missing"] * (spec.fitted_levels != spec.levels)
         if spec.is_category:
             cases.append(f"unseen: {_OWN_WEIGHT if spec.unseen_ok else 'no score'}")
         rules[spec.name] = "; ".join(cases)

@@ -7,6 +7,7 @@ import polars as pl
 
 from logit2code.databases.declared_types import NUMBER_IN_TEXT
 from logit2code.errors import DataError
+from logit2code.sheet_text import MISSING_WORDS
 from logit2code.tables.numbers import (
     FLAGS,
     LETTER_FLAGS,
@@ -19,8 +20,7 @@ from logit2code.tables.numbers import (
 from logit2code.tables.options import Percent
 from logit2code.tables.source import Source
 
-# What pandas, R, databases and spreadsheets write for one. A message may well be just "?".
-_NO_DOCUMENT = ("", "NA", "NULL", "NaN", "nan", "<NA>", *NEVER_LEVELS)
+_NO_DOCUMENT = ("", *MISSING_WORDS)  # and no other marker, as a message may well be just "?"
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ from logit2code.tables.spool import Spool
 
 
 class DatabaseSource(Source):
-    has_empty_cases = is_exact = True
+    has_empty_cases = has_null_text = is_exact = True
 
     def __init__(self, connection: Connection, options: ReadOptions) -> None:
         super().__init__(

@@ -17,7 +17,7 @@ CHUNK_CELLS = 2_000_000
 
 
 class Parquet(Source):
-    has_empty_cases = True
+    has_empty_cases = has_null_text = True
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(options)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from logit2code.databases.declared_types import could_be_numbers
+from logit2code.databases.declared_types import could_be_numbers, could_be_times
 from logit2code.errors import DataError
 from logit2code.model.inputs import Input
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
@@ -175,7 +175,7 @@ class InputReader:
             bare = {str(level).rstrip(" "): level for level in spec.levels}
             bare = {key: level for key, level in bare.items() if key not in spec.codes}
             return text.replace(bare) if bare and cells.name in self._source.padded else text
-        if cells.dtype == pl.String and "" in spec.codes and not self._source.has_empty_cases:
+        if cells.dtype == pl.String and "" in spec.codes and not self._source.has_null_text:
             text = self._blanks_read(spec, text, chunk)
         distinct = text.drop_nulls().unique().sort().to_list()
         for cell in distinct:
@@ -212,6 +212,8 @@ class InputReader:
             held, fits = "booleans", any(flag_key(str(level)) in FLAGS for level in spec.levels)
         elif cells.dtype.is_numeric() or declared:
             held, fits = "numbers", could_be_numbers(tidy(str(level)) for level in spec.levels)
+        elif cells.dtype.is_temporal():
+            held, fits = "dates or times", could_be_times(spec.levels)
         else:
             return
         if not fits:
@@ -251,7 +253,9 @@ class InputReader:
 
 def _code_range(spec: Input) -> tuple[float, float]:
     """A labelled code beyond what training saw, such as 99 for "Refused", is no number."""
-    if spec.is_category or spec.low is None or spec.high is None:
+    if spec.is_category:
+        return float(min(spec.levels)), float(max(spec.levels))
+    if spec.low is None or spec.high is None:
         return -math.inf, math.inf
     return spec.low, spec.high
 

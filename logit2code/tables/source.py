@@ -58,6 +58,7 @@ class Source(ABC):
     stores_numbers = False  # whether its numbers were stored as such, and not as text
     quotes_text = False  # whether quotes tell the level "NA" from a missing value
     has_empty_cases = False  # whether an empty row is a case whose values are missing
+    has_null_text = False  # whether it tells empty text from a missing value
     is_exact = False  # whether text is a level just as it stands, as it is to a query
     padded: frozenset[str] = frozenset()  # the CHAR(n) columns, whose padding was stripped
     labelled: frozenset[str] = frozenset()  # the columns that have value labels

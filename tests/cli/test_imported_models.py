@@ -43,8 +43,9 @@ def scored(folder, name):
 @pytest.mark.parametrize("imputes", [True, False])
 @pytest.mark.parametrize("blank", [None, ""])
 def test_an_empty_cell_is_the_blank_that_was_fitted(blank, imputes, with_data, tmp_path):
-    model, right = imported(customers([blank]), tmp_path, with_data, imputes)
-    for name in ("data.csv", "data.parquet"):
+    model, right = imported(frame := customers([blank]), tmp_path, with_data, imputes)
+    need("pyreadstat").write_dta(frame, tmp_path / "data.dta")
+    for name in ("data.csv", "data.parquet", "data.dta"):
         assert scored(tmp_path, name)["probability"].to_numpy() == pytest.approx(right)
     [script] = (export := l2c.to_python(model)).write(tmp_path)
     written = subprocess.check_output(
@@ -73,6 +74,14 @@ def test_the_calculator_offers_no_blank_that_was_not_fitted(tmp_path):
     page = l2c.to_calculator(model)
     assert ">(unknown)<" in page.text and ">(empty)<" not in page.text
     assert_verified(page, frame)
+
+
+def test_the_script_takes_no_word_for_missing_as_an_unseen_level(tmp_path):
+    model, _ = imported(customers([None]), tmp_path)
+    assert "SQL: not missing" in model.rules()["plan"] and "empty text" in model.notes[0]
+    [script] = l2c.to_python(model).write(tmp_path)
+    written = subprocess.check_output([sys.executable, script], input=b"plan\nNA\nsilver\n")
+    assert pl.read_csv(written)["probability"].is_null().to_list() == [True, False]
 
 
 def test_a_file_that_cannot_tell_two_blanks_apart_is_refused(tmp_path):

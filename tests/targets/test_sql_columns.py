@@ -133,6 +133,18 @@ def test_a_boolean_or_a_number_is_no_unseen_level(dialect):
         assert scores(engine, model) == [None], kind
 
 
+@engines("duckdb", "postgres", "mariadb", "mysql", "clickhouse", "spark", "trino")
+def test_a_date_matches_only_levels_that_are_spelled_as_it_is(dialect):
+    engine, days = database(dialect), ["2013-05-01", "2013-05-02"]
+    make_table(engine, {"day": ("DATE", days[:1])})
+    spelled = model_of([Input("day", tuple(days), unseen_ok=True)])
+    assert scores(engine, spelled) == expected(spelled, {"day": days[:1]})
+    other = model_of([Input("day", ("5/1/2013", "5/2/2013"), unseen_ok=True)])
+    assert scores(engine, other) == [None]
+    with pytest.raises(l2c.UnsupportedError, match="of type 'DATE'"):
+        scores(engine, other, types={"day": "DATE"})
+
+
 @engines("mariadb", "mysql")
 def test_bytes_are_still_levels(dialect):
     engine, model = database(dialect), model_of([Input("plan", ("no", "yes"), unseen_ok=True)])

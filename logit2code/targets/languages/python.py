@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from logit2code.model.alphabet import python_escape
 from logit2code.model.core import Model
 from logit2code.model.inputs import Label, Other
-from logit2code.sheet_text import FORMULA, SIGNED_NUMBER
+from logit2code.sheet_text import FORMULA, MISSING_WORDS, SIGNED_NUMBER
 from logit2code.targets.export import Export
 from logit2code.targets.languages.language import Language
 from logit2code.targets.languages.printer import to_language
@@ -49,4 +49,11 @@ def to_python(model: Model, outputs: str | Sequence[str] | None = None) -> Expor
         model: The model to export.
         outputs: Which outputs to give, as in `to_sql`.
     """
-    return to_language(PYTHON, model, outputs, formula=FORMULA, signed_number=SIGNED_NUMBER)
+    return to_language(
+        PYTHON,
+        model,
+        outputs,
+        formula=FORMULA,
+        signed_number=SIGNED_NUMBER,
+        missing_words=MISSING_WORDS,
+    )

@@ -5,9 +5,11 @@ from typing import Any
 
 from logit2code.databases.declared_types import (
     NUMERIC_KINDS,
+    TIME_TYPES,
     Kind,
     could_be_booleans,
     could_be_numbers,
+    could_be_times,
     declared_kind,
     type_name,
 )
@@ -15,7 +17,7 @@ from logit2code.errors import Error, UnsupportedError
 from logit2code.model.inputs import Input
 from logit2code.targets.sql.dialects import Dialect
 
-_NEVER_NUMBERS = r"(small)?(date|time).*|interval.*|uuid|bytea|\w*blob|(var)?binary|array|.*\[\]"
+_NEVER_NUMBERS = TIME_TYPES + r"|interval.*|uuid|bytea|\w*blob|(var)?binary|array|.*\[\]"
 
 
 def column_kind(dialect: Dialect, spec: Input, declared: str, strict: bool) -> Kind:
@@ -40,10 +42,15 @@ def column_kind(dialect: Dialect, spec: Input, declared: str, strict: bool) -> K
 def _check_levels(dialect: Dialect, spec: Input, declared: str) -> None:
     """Refuse a column in which every value would be an unseen level."""
     kind = declared_kind(declared)
-    if kind not in ("boolean", *NUMERIC_KINDS):
+    if re.fullmatch(TIME_TYPES, type_name(declared)):
+        fits = could_be_times
+    elif kind == "boolean" and type_name(declared) != "bit" and dialect.name != "mysql":
+        fits = could_be_booleans
+    elif kind in ("boolean", *NUMERIC_KINDS):
+        fits = could_be_numbers
+    else:
         return
-    as_words = kind == "boolean" and type_name(declared) != "bit" and dialect.name != "mysql"
-    if not (could_be_booleans if as_words else could_be_numbers)(spec.levels):
+    if not fits(spec.levels):
         raise UnsupportedError(
             f"The input {spec.name!r} has text levels such as {spec.levels[0]!r:.40}, but its "
             f"column is of type {declared!r:.60}; score a view that converts it."

@@ -64,6 +64,7 @@ class Dialect:
     # Tests of a column's type, where `to_text` would turn its values into unseen levels.
     is_boolean: str | None = None
     is_numeric: str | None = None
+    is_time: str | None = None
     reads_documents: bool = False  # it has a template that cuts free text into words
     # Many levels: a search tree needs text ordered by code, and Spark cannot compile a long CASE.
     many_levels: Literal["case", "tree", "map", "arrays"] = "case"
@@ -98,6 +99,8 @@ _BY_TEXT = (
     "CASE CAST({{0}} AS {text}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 "
     "ELSE CAST(CAST({{0}} AS {text}) AS {double}) END"
 )
+# A VARBINARY has that character set too, but converts less readily. Booleans are numbers.
+_MYSQL_IS_NO_TEXT = "(CHARSET({0}) = 'binary' AND COERCIBILITY({0}) > 4)"
 _SPARK = Dialect(
     "spark",
     quotes="``",
@@ -111,6 +114,7 @@ _SPARK = Dialect(
     to_text="CAST({0} AS STRING)",
     is_boolean="TYPEOF({0}) = 'boolean'",
     is_numeric="TYPEOF({0}) RLIKE '^([a-z]*int|float|double|decimal.*)$'",
+    is_time="TYPEOF({0}) RLIKE '^(date|time)'",
     # Only a comparison with literals shows the type: they are padded to the column's width.
     is_padded="CAST({0} AS STRING) LIKE '% ' AND {0} IN ({1})",
     many_levels="map",
@@ -155,6 +159,7 @@ _ALL = [
         to_text="{0}::VARCHAR",
         is_boolean="TYPEOF({0}) = 'BOOLEAN'",
         is_numeric="REGEXP_MATCHES(TYPEOF({0}), '^([A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*)$')",
+        is_time="REGEXP_MATCHES(TYPEOF({0}), '^(DATE|TIME)')",
         trim="RTRIM({0}, ' ')",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
@@ -187,6 +192,8 @@ _ALL = [
         is_boolean="PG_TYPEOF(COALESCE({0}, NULL)) = 'bool'::REGTYPE",
         is_numeric="PG_TYPEOF(COALESCE({0}, NULL)) = "
         "ANY ('{{int2,int4,int8,float4,float8,numeric,money}}'::REGTYPE[])",
+        is_time="PG_TYPEOF(COALESCE({0}, NULL)) = "
+        "ANY ('{{date,time,timetz,timestamp,timestamptz}}'::REGTYPE[])",
         exact_text='{0} COLLATE "C"',
         function_guard="catalogue",
         function_comment="COMMENT ON FUNCTION {0}({1}) IS {2}",
@@ -207,8 +214,8 @@ _ALL = [
         text="TEXT CHARACTER SET utf8mb4",
         strings="hex",  # whether a backslash escapes depends on the server's mode
         to_text="CONVERT({0} USING utf8mb4)",
-        # A VARBINARY has that character set too, but converts less readily. Booleans are numbers.
-        is_numeric="(CHARSET({0}) = 'binary' AND COERCIBILITY({0}) > 4)",
+        is_numeric=_MYSQL_IS_NO_TEXT,
+        is_time=_MYSQL_IS_NO_TEXT,
         exact_text="CAST({0} AS BINARY)",
         many_levels="tree",
         barrier="LIMIT 18446744073709551615",
@@ -233,6 +240,7 @@ _ALL = [
         to_text="toString({0})",
         is_boolean="match(toTypeName({0}), '^([A-Za-z]+[(])*Bool')",
         is_numeric="match(toTypeName({0}), '^([A-Za-z]+[(])*(U?Int|Float|Decimal)')",
+        is_time="match(toTypeName({0}), '^([A-Za-z]+[(])*(Date|Time)')",
         many_levels="arrays",
         array_lookup="transform({0},\n{1},\n{2},\nCAST(NULL AS Nullable(Float64)))",
         function_guard="catalogue",
@@ -363,6 +371,7 @@ _ALL = [
         to_text="CAST({0} AS VARCHAR)",
         is_boolean="typeof({0}) = 'boolean'",
         is_numeric="REGEXP_LIKE(typeof({0}), '^([a-z]*int|integer|real|double|decimal.*)$')",
+        is_time="REGEXP_LIKE(typeof({0}), '^(date|time)')",
         trim="TRIM(TRAILING ' ' FROM {0})",
         is_padded="typeof({0}) LIKE 'char%'",
         many_levels="arrays",

@@ -7,6 +7,7 @@ from logit2code.databases.declared_types import (
     Kind,
     could_be_booleans,
     could_be_numbers,
+    could_be_times,
 )
 from logit2code.model.inputs import Input
 from logit2code.targets.printer import indent
@@ -84,7 +85,7 @@ class Reader:
         return [f"{self.layers.local(key)} = 1" for key in self._accepted]
 
     def type_guards(self) -> Iterator[str]:
-        """These keep a boolean or a number from being scored as an unseen level of text."""
+        """These keep a boolean, a number or a time from being scored as an unseen level of text."""
         dialect = self.dialect
         for spec in self.inputs.values():
             kind = self.kind(spec.name)
@@ -96,8 +97,11 @@ class Reader:
                 tests = (
                     (dialect.is_boolean, could_be_booleans),
                     (dialect.is_numeric, could_be_numbers),
+                    (dialect.is_time, could_be_times),
                 )
-                if wrong := [test for test, fits in tests if test and not fits(spec.levels)]:
+                # MySQL has one test for numbers and times.
+                allowed = {None, *(test for test, fits in tests if fits(spec.levels))}
+                if wrong := dict.fromkeys(str(test) for test, _ in tests if test not in allowed):
                     either = "\n    OR ".join(wrong)
                     yield f"({{0}} IS NULL OR NOT ({either}))".format(self.column(spec.name))
 

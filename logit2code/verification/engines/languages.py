@@ -15,7 +15,7 @@ from logit2code.errors import EngineError, EngineMissingError
 from logit2code.files import as_bytes
 from logit2code.model.check_rows import NOT_A_NUMBER, Rows
 from logit2code.model.inputs import Input
-from logit2code.sheet_text import defused
+from logit2code.sheet_text import MISSING_WORDS, defused
 from logit2code.symbolic.scorer import Scorer
 from logit2code.targets.export import Export
 from logit2code.targets.languages.r import R
@@ -165,6 +165,8 @@ def _fits_csv(spec: Input, value: Any) -> bool:
         return 0 < len(value) < csv.field_size_limit() and not re.search("[\0\r]", value)
     if spec.reads_blank_as_level and value in (None, ""):
         return value is not None
+    if value in MISSING_WORDS and value not in spec.codes:
+        return False
     if isinstance(value, str):
         plain = value == value.strip() != "" and "\0" not in value
         return plain and (spec.is_text or value == NOT_A_NUMBER)
