@@ -8,7 +8,7 @@ from typing import AnyStr
 UNSEALED = "0" * 16
 BLANK = f"Checksum: {UNSEALED}"  # a file holds this until it is sealed
 
-_CHECKSUM = re.compile(rb'(?:(?<=Checksum: )|(?<="checksum": "))[0-9a-f]{16}')
+_CHECKSUM = re.compile(rb'(Checksum: |"checksum": ")[0-9a-f]{16}')
 
 
 def sealed(content: AnyStr, companions: bytes = b"") -> AnyStr:
@@ -16,8 +16,12 @@ def sealed(content: AnyStr, companions: bytes = b"") -> AnyStr:
     if isinstance(content, str):
         return sealed(content.encode(), companions).decode()
     # Git changes line ends when it checks a file out, and that is nobody's work.
-    unsealed = (_CHECKSUM.sub(UNSEALED.encode(), content, 1) + companions).replace(b"\r\n", b"\n")
-    return _CHECKSUM.sub(hashlib.sha256(unsealed).hexdigest()[:16].encode(), content, 1)
+    unsealed = (_stamped(content, UNSEALED) + companions).replace(b"\r\n", b"\n")
+    return _stamped(content, hashlib.sha256(unsealed).hexdigest()[:16])
+
+
+def _stamped(content: bytes, checksum: str) -> bytes:
+    return _CHECKSUM.sub(lambda found: found[1] + checksum.encode(), content, 1)
 
 
 def has_checksum(content: bytes) -> bool:

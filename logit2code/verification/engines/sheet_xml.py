@@ -25,7 +25,7 @@ def filled(xml: str, cases: Sequence[tuple[Any, ...]]) -> tuple[str, list[int]]:
     The sheet's distinct rows of formulas take turns, so that an edit to any row is run.
     """
     found = re.fullmatch(r"(?s)(.*?<sheetData><row .*?</row>)(.*)(</sheetData>.*)", xml)
-    rows = re.findall(r'(?s)<row r="(\d+)".*?>(.*?)</row>', found[2]) if found else []
+    rows = _rows(found[2]) if found else []
     patterns = list(dict.fromkeys(_patterns(rows)))
     if not found or not any(patterns):
         raise EngineError("its sheet Score has no formulas")
@@ -55,6 +55,12 @@ def cell_xml(place: str, value: Any) -> str:
     if isinstance(value, bool):
         return f'<c r="{place}" t="b"><v>{int(value)}</v></c>'
     return "" if value is None else f'<c r="{place}"><v>{value!r}</v></c>'
+
+
+def _rows(xml: str) -> list[tuple[str, str]]:
+    """The number and the cells of each row."""
+    starts = (re.search(r'<row r="(\d+)"[^>]*>', row) for row in xml.split("</row>")[:-1])
+    return [(start[1], start.string[start.end() :]) for start in starts if start]
 
 
 def _patterns(rows: Iterable[tuple[str, str]]) -> Iterator[str]:
