@@ -18,7 +18,7 @@ import numpy as np
 import logit2code as l2c
 
 TARGETS: dict[str, Callable[[Any], Any]] = {
-    "sql": l2c.to_sql,
+    "sql": partial(l2c.to_sql, dialect="duckdb"),  # SQLite takes at most 2,000 columns
     "workbook": l2c.to_workbook,
     "c": l2c.to_c,
     "python": l2c.to_python,
