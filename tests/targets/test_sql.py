@@ -13,6 +13,7 @@ from sql_engines import database, engines, on_every_engine, verified
 from support import assert_verified, need, need_program
 
 import logit2code as l2c
+from logit2code.errors import EngineError
 from logit2code.model import build
 from logit2code.model.core import Model
 from logit2code.targets.sql.dialects import DIALECTS
@@ -359,3 +360,19 @@ def test_the_logarithm_is_natural_in_dialects_that_cannot_be_run(dialect):
     text = l2c.to_sql(l2c.from_coefficients({"log(x)": 1}), dialect).text
     # LOG is base 10 on Redshift, and natural on SQL Server, which has no LN.
     assert re.findall(r"\b(?:LOG|LN)\w*(?=\()", text) == ["LOG" if dialect == "sqlserver" else "LN"]
+
+
+@engines("trino")
+def test_trino_is_not_used_before_it_has_found_its_own_node(dialect, monkeypatch):
+    database(dialect)
+    load, refusals = databases.Trino._load, ["NO_NODES_AVAILABLE"] * 2
+
+    def starting(self, table, columns):
+        if refusals:
+            raise EngineError(refusals.pop())
+        load(self, table, columns)
+
+    monkeypatch.setattr(databases.Trino, "_load", starting)
+    engine = databases.Trino()
+    engine.load("first", {"x": ("INTEGER", [7])})
+    assert engine.query("SELECT x FROM first")[1] == [(7,)]

@@ -6,6 +6,7 @@ import os
 import re
 import sqlite3
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -288,6 +289,20 @@ class Trino(_CursorDatabase):
             http_session=session,
         )
         self.name = f"Trino {self.query('SELECT version()')[1][0][0].split('-')[0]}"
+        self._await_worker()
+
+    def _await_worker(self) -> None:
+        """Trino says that it has started some seconds before it finds its own node to work on."""
+        deadline = time.monotonic() + servers.START_SECONDS
+        while True:
+            try:
+                self.load("ready", {"x": ("INTEGER", [1])})
+                self.query("SELECT SUM(x) FROM ready")
+                return
+            except EngineError as error:
+                if "NO_NODES_AVAILABLE" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.5)
 
     def drop_function(self, name: str) -> None:
         for row in self.query("SHOW FUNCTIONS FROM memory.default")[1]:

@@ -17,7 +17,7 @@ from logit2code.errors import EngineError, EngineMissingError
 from logit2code.verification.engines.base import program, run_program
 
 USER = "logit2code"
-_START_SECONDS = 180
+START_SECONDS = 180
 # One split and one thread keep the rows in order.
 _TRINO_CATALOGUE = "connector.name=memory\nmemory.splits-per-node=1\n"
 _TRINO_SETTINGS = """\
@@ -158,7 +158,7 @@ def _serve(
         process.send_signal(stop)
         process.wait()
 
-    deadline = time.monotonic() + _START_SECONDS
+    deadline = time.monotonic() + START_SECONDS
     while ready not in (folder / "log").read_bytes():
         if process.poll() is not None or time.monotonic() > deadline:
             said = (folder / "log").read_text(errors="replace")
