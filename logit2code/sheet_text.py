@@ -8,8 +8,8 @@ from typing import Any
 FORMULA = r"^(?:[\t\r]|\s*(?:[=@\uff1d\uff0b\uff0d\uff20]|[+-][0-9.]*[^0-9.]))"
 _CURRENCY = r"$\xa2-\xa5\u20a0-\u20bf"
 SIGNED_NUMBER = rf"^ *[+-][{_CURRENCY}]?[\d.,' \xa0\u202f]*(?:[eE][+-]?\d+)? ?[%{_CURRENCY}]? *$"
-# What pandas, R, databases and spreadsheets write for a missing value.
-MISSING_WORDS = ("NA", "NULL", "NaN", "nan", "<NA>", "#N/A", r"\N")
+NEVER_LEVELS = ("#N/A", r"\N")  # what spreadsheets and databases write for a missing value
+MISSING_WORDS = ("NA", "NULL", "NaN", "nan", "<NA>", *NEVER_LEVELS)  # and what pandas and R write
 
 
 def defused(text: str) -> str:

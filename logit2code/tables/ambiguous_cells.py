@@ -8,10 +8,10 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.model.inputs import Input
+from logit2code.sheet_text import NEVER_LEVELS
 from logit2code.tables.data_rows import data_chunks
 from logit2code.tables.numbers import (
     EITHER_MARK,
-    NEVER_LEVELS,
     Mark,
     is_unmistakable,
     may_be_lists,

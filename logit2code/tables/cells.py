@@ -7,12 +7,11 @@ import polars as pl
 
 from logit2code.databases.declared_types import NUMBER_IN_TEXT
 from logit2code.errors import DataError
-from logit2code.sheet_text import MISSING_WORDS
+from logit2code.sheet_text import MISSING_WORDS, NEVER_LEVELS
 from logit2code.tables.numbers import (
     FLAGS,
     LETTER_FLAGS,
     MISSING_MARKERS,
-    NEVER_LEVELS,
     Mark,
     parse,
     plain,

@@ -12,7 +12,6 @@ MARKS: tuple[Mark, Mark] = ("point", "comma")
 
 # "-" and "none" are not here, since they often stand for zero.
 MISSING_MARKERS = ["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "?", ".", r"\n"]
-NEVER_LEVELS = ("#N/A", r"\N")  # what spreadsheets and databases write for a missing value
 FLAGS = {"true": 1.0, "false": 0.0}
 LETTER_FLAGS = {"t": "true", "f": "false"}  # as PostgreSQL writes them, so in lower case only
 ERROR_VALUE = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я]{3,}(/0)?[!?]|Err:\d{3}")  # such as #REF! or #WERT!

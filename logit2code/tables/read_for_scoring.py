@@ -10,6 +10,7 @@ import polars as pl
 from logit2code.databases.declared_types import could_be_numbers, could_be_times
 from logit2code.errors import DataError
 from logit2code.model.inputs import Input
+from logit2code.sheet_text import NEVER_LEVELS
 from logit2code.tables.ambiguous_cells import CellEvidence, error_value
 from logit2code.tables.cells import (
     all_plain,
@@ -28,7 +29,6 @@ from logit2code.tables.numbers import (
     ERROR_VALUE,
     FLAGS,
     LETTER_FLAGS,
-    NEVER_LEVELS,
     Mark,
     flag_key,
     is_marker,

@@ -10,6 +10,7 @@ import polars as pl
 
 from logit2code.errors import DataError
 from logit2code.extras import library
+from logit2code.model.naming import label_text
 from logit2code.tables.cells import as_text
 from logit2code.tables.header import column_names
 from logit2code.tables.numbers import parse
@@ -62,8 +63,9 @@ class Labelled(Source):
         self._values = {name: _values(labels) for name, labels in self._labels.items()}
         for old, ranges in about.missing_ranges.items():
             self._blank_declared(renamed[old], ranges)
-        for name in self._labels:
-            self._pair_markers(name)
+        for name, values in self._values.items():
+            if not values:
+                self._pair_markers(name)
 
     def raw_chunks(self) -> Iterator[Chunk]:
         cells = self._cells.with_columns(map(self._with_labels, self._labels))
@@ -75,15 +77,15 @@ class Labelled(Source):
         tests = (pl.nth(0).is_between(pl.lit(each["lo"]), pl.lit(each["hi"])) for each in ranges)
         found = column.to_frame().select(pl.any_horizontal(tests)).to_series().fill_null(False)
         self._cells = self._cells.with_columns(column.set(found, None))
-        for code in column.filter(found).unique().sort().head(_MOST_DECLARED_CODES):
-            if not self._values.get(name):
-                self.markers.add(name, _spelled(code))
+        if not self._values.get(name):
+            for code in column.filter(found).unique().sort().head(_MOST_DECLARED_CODES):
+                self.markers.add(name, label_text(code))
 
     def _pair_markers(self, name: str) -> None:
         """A marker that is a code stands for its label too, and the other way round."""
         given = self.markers.of(name)
-        for code, label in () if self._values[name] else self._labels[name].items():
-            pair = (_spelled(code), label)
+        for code, label in self._labels[name].items():
+            pair = (label_text(code), label)
             if not set(pair) & set(given):
                 continue
             if self.markers.occurs(name, pair[0]) or pair[0] in as_text(self._cells[name]):
@@ -104,15 +106,11 @@ class Labelled(Source):
         else:
             column = self.markers.without(column)
         labels = {
-            _spelled(code): label
+            label_text(code): label
             for code, label in self._labels[name].items()
             if isinstance(code, str) or not low <= code <= high
         }
         return as_text(column).replace(labels)
-
-
-def _spelled(code: Any) -> str:
-    return code if isinstance(code, str) else str(float(code)).removesuffix(".0")
 
 
 def _values(labels: dict[Any, str]) -> dict[float, float]:

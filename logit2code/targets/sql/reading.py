@@ -100,9 +100,9 @@ class Reader:
                     (dialect.is_time, could_be_times),
                 )
                 # MySQL has one test for numbers and times.
-                allowed = {None, *(test for test, fits in tests if fits(spec.levels))}
-                if wrong := dict.fromkeys(str(test) for test, _ in tests if test not in allowed):
-                    either = "\n    OR ".join(wrong)
+                allowed = {test for test, fits in tests if fits(spec.levels)}
+                if wrong := [test for test, _ in tests if test and test not in allowed]:
+                    either = "\n    OR ".join(dict.fromkeys(wrong))
                     yield f"({{0}} IS NULL OR NOT ({either}))".format(self.column(spec.name))
 
     def parse_text(self) -> None:

@@ -165,7 +165,7 @@ def _fits_csv(spec: Input, value: Any) -> bool:
         return 0 < len(value) < csv.field_size_limit() and not re.search("[\0\r]", value)
     if spec.reads_blank_as_level and value in (None, ""):
         return value is not None
-    if value in MISSING_WORDS and value not in spec.codes:
+    if spec.unseen_ok and value in MISSING_WORDS and value not in spec.codes:
         return False
     if isinstance(value, str):
         plain = value == value.strip() != "" and "\0" not in value
